@@ -243,7 +243,7 @@ func (s *survey) group(ctx context.Context) error {
 		s.takeScalingGroup(ctx, own)
 		scaling, instances = []string{own.Name}, filters("tag:aws:autoscaling:groupName", []string{own.Name})
 	} else if f.Unread[account.DescribeNodegroup] != "" {
-		f.Group = &account.Group{Name: name, Desired: 1}
+		f.Group = &account.Group{Desired: 1}
 	} else if why := f.Unread[account.DescribeAutoScalingGroups]; why != "" {
 		return Refuse("there is no managed node group %s in a cluster %s in %s; a self-managed one cannot be looked for, as %s",
 			name, f.ClusterName, f.Region, why)
@@ -276,7 +276,7 @@ func (s *survey) managedGroup(ctx context.Context, name string) bool {
 }
 
 func (s *survey) takeNodegroup(ctx context.Context, g *Nodegroup) {
-	group := &account.Group{Name: g.Name, Created: aws.ToTime(g.live.CreatedAt), Subnets: g.live.Subnets}
+	group := &account.Group{Created: aws.ToTime(g.live.CreatedAt), Subnets: g.live.Subnets}
 	s.facts.Group, s.role = group, aws.ToString(g.live.NodeRole)
 	if g.live.ScalingConfig != nil {
 		group.Desired = int(aws.ToInt32(g.live.ScalingConfig.DesiredSize))
@@ -336,7 +336,7 @@ func (s *survey) scalingGroup(ctx context.Context, name string) *ScalingGroup {
 
 func (s *survey) takeScalingGroup(ctx context.Context, g *ScalingGroup) {
 	subnets := strings.FieldsFunc(g.Subnets, func(r rune) bool { return r == ',' || r == ' ' })
-	s.facts.Group = &account.Group{Name: g.Name, Created: g.Created, Desired: g.Desired, Subnets: subnets}
+	s.facts.Group = &account.Group{Created: g.Created, Desired: g.Desired, Subnets: subnets}
 	s.readTemplate(ctx, func(ctx context.Context) error {
 		launchers, err := s.client.launchers(ctx, g)
 		if err == nil {

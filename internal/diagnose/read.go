@@ -32,8 +32,8 @@ const (
 	MaxLine = 64 << 10
 	// MaxNesting bounds the layers of compression, archives and encodings around a log.
 	MaxNesting = 6
-	// MaxHeld bounds a zip file that comes from a pipe or an archive, since its index is at its end.
-	MaxHeld = 64 << 20
+	// maxHeld bounds a zip file that comes from a pipe or an archive, since its index is at its end.
+	maxHeld = 64 << 20
 	// maxEncoded is many times the 64 KB of a console.
 	maxEncoded = 4 << 20
 )
@@ -246,11 +246,11 @@ func (c *Case) readZip(name string, file, stream io.Reader, depth int) error {
 		size, err = whole.Seek(0, io.SeekEnd)
 	}
 	if !isFile || err != nil {
-		held, err := io.ReadAll(io.LimitReader(stream, MaxHeld+1))
+		held, err := io.ReadAll(io.LimitReader(stream, maxHeld+1))
 		if err != nil {
 			return err
-		} else if len(held) > MaxHeld {
-			return fmt.Errorf("a zip file over %d MiB must be named as a file of its own", MaxHeld>>20)
+		} else if len(held) > maxHeld {
+			return fmt.Errorf("a zip file over %d MiB must be named as a file of its own", maxHeld>>20)
 		}
 		whole, size = bytes.NewReader(held), int64(len(held))
 	}

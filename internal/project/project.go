@@ -31,8 +31,8 @@ var Invalid = finding.DefineFatal("project-file", finding.Input, "nodeboot",
 	"`"+Name+"` is read strictly, so that a misspelled key or path cannot leave a node group unchecked. Nothing is "+
 		"checked until it is right. `nodeboot schema --project` gives editors the list of fields.")
 
-// Requirements are the names that require takes.
-var Requirements = []string{"coverage", "target"}
+// requirements are the names that require takes.
+var requirements = []string{"coverage", "target"}
 
 // File is a project file. Its paths and patterns start from its own directory. The zero value says nothing.
 type File struct {
@@ -88,7 +88,7 @@ func Parse(src text.Text, found *finding.List) *File {
 	}
 	d.fields(doc, "the project file", "version", map[string]func(*value.Value){
 		"version":   d.version,
-		"require":   func(v *value.Value) { f.Require = d.choices(v, "require", Requirements) },
+		"require":   func(v *value.Value) { f.Require = d.choices(v, "require", requirements) },
 		"exclude":   func(v *value.Value) { f.Exclude = d.patterns(v, "exclude") },
 		"userData":  func(v *value.Value) { f.UserData = d.patterns(v, "userData") },
 		"targets":   func(v *value.Value) { f.Targets = d.targets(v) },

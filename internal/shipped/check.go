@@ -32,7 +32,7 @@ var lasting = [][2]string{
 	{"override", "after a reboot nodeadm lacks the earlier script's NodeConfig"},
 	{joinFile, "the earlier script cannot finish joining the node"},
 	{"hooks", "the earlier script's hooks cannot run again, and if one blocks the join, a reboot may keep the node out"},
-	{EnvFile, "services and hooks lose the earlier script's proxy and trust variables"},
+	{envFile, "services and hooks lose the earlier script's proxy and trust variables"},
 }
 
 // settingsOf gives the file that each lasting program reads.
@@ -79,7 +79,7 @@ func (p *Programs) removal(name string) (removal shell.Change, lost bool) {
 func (p *Programs) reportRemoval(removal shell.Change, effect string) {
 	f := finding.New(setupRemoved, removal.At, "this removes what an earlier script put in %s", Dir).So("%s", effect).
 		About(finding.File, Dir).Fixf("leave %s alone", Dir)
-	if p.m.FS.Stat(path.Join(Dir, EnvFile)).Exists == shell.Yes {
+	if p.m.FS.Stat(path.Join(Dir, envFile)).Exists == shell.Yes {
 		f = finding.New(setupRemoved, removal.At, "this second rendered script removes what the first put in %s", Dir).
 			So("%s", effect).About(finding.File, Dir).Fixf("put the fields of both specs in one, and render that")
 	}

@@ -115,14 +115,14 @@ func (p *Programs) dropIns(c *shell.Call, settings *value.Value) {
 	var changed []*value.Value
 	for _, unit := range units.Items() {
 		if dropIns := unit.Get("dropIns"); dropIns.Len() > 0 {
-			effects = append(effects, each(node.Writes, dropIns, func(d *value.Value) string { return DropInPath(unit, d) })...)
+			effects = append(effects, each(node.Writes, dropIns, func(d *value.Value) string { return dropInPath(unit, d) })...)
 			changed = append(changed, unit)
 		}
 	}
 	p.m.Step(Author, "installs the spec's drop-ins, and restarts what runs", effects...)
 	for _, unit := range changed {
 		for _, dropIn := range unit.Get("dropIns").Items() {
-			p.m.Place(DropInPath(unit, dropIn), dropIn.Get("content").Text(), defaultMode, dropIn.Get("name").Where())
+			p.m.Place(dropInPath(unit, dropIn), dropIn.Get("content").Text(), defaultMode, dropIn.Get("name").Where())
 		}
 	}
 	p.m.Systemd.Reload()
@@ -139,7 +139,7 @@ func (p *Programs) dropIns(c *shell.Call, settings *value.Value) {
 	}
 }
 
-// DropInPath is where the node has a drop-in of an item of a spec's units.
-func DropInPath(unit, dropIn *value.Value) string {
+// dropInPath is where the node has a drop-in of an item of a spec's units.
+func dropInPath(unit, dropIn *value.Value) string {
 	return path.Join(unitDir, unit.Get("name").Str()+".d", dropIn.Get("name").Str())
 }

@@ -81,7 +81,7 @@ func refuseDropIns(doc *specfile.Doc, sys System, found *finding.List) {
 				About(finding.Unit, name.Str()).Fixf("name the unit %s.service", sys.Kubelet)
 		}
 		for _, dropIn := range unit.Get("dropIns").Items() {
-			name, at := DropInPath(unit, dropIn), dropIn.Get("name").Where()
+			name, at := dropInPath(unit, dropIn), dropIn.Get("name").Where()
 			if strings.HasPrefix(path.Base(name), Author) {
 				found.Add(specfile.Unsupported, at, "%s could replace one of nodeboot's own drop-ins", path.Base(name)).
 					About(finding.File, name).Fixf("choose a name that does not start with nodeboot")

@@ -60,7 +60,7 @@ func Model(m *linux.Machine, sys System) *Programs {
 	}
 	p.knowMachine()
 	p.Know(shipped("block-imds.sh").String(), p.blockIMDS)
-	m.Handle(path.Join(Dir, EnvFile), func(c *shell.Call) shell.Status {
+	m.Handle(path.Join(Dir, envFile), func(c *shell.Call) shell.Status {
 		m.Own(p.isOwn) // the script that joins the node runs no program
 		return c.Default()
 	})

@@ -21,7 +21,7 @@ const (
 	header = "#!/bin/bash\nset -euo pipefail\n"
 	// prologue starts from scratch, since an image that was made from a node has that node's markers and cluster.
 	// Only root may enter, since the directory holds a copy of each file, whatever its mode.
-	prologue = "rm -rf " + Dir + "\nmkdir -m 700 " + Dir + "\ncd " + Dir + "\ntouch " + EnvFile + "\n"
+	prologue = "rm -rf " + Dir + "\nmkdir -m 700 " + Dir + "\ncd " + Dir + "\ntouch " + envFile + "\n"
 
 	beforeUnit = "nodeboot-before"
 	afterUnit  = "nodeboot-after"
@@ -55,7 +55,7 @@ func (p *Plan) Prepare(lines text.Text) { p.prepare = lines }
 func (p *Plan) Configure(lines text.Text) { p.configure = lines }
 
 // Join takes the shell lines that join the node, without a #! line. They run after the hooks, with the proxy in
-// their environment and, under discovery, with the variables of ClusterFile.
+// their environment and, under discovery, with the variables of clusterFile.
 func (p *Plan) Join(body text.Text) { p.join = body }
 
 // LoadEnvironment gives a shell line that exports the variables of the proxy and the trust store, or "" if the spec
@@ -64,7 +64,7 @@ func (p *Plan) LoadEnvironment() string {
 	if !p.has("proxy") && !p.has("trust") {
 		return ""
 	}
-	return "set -a; . " + path.Join(Dir, EnvFile) + "; set +a\n"
+	return "set -a; . " + path.Join(Dir, envFile) + "; set +a\n"
 }
 
 // MetadataLabels gives shell text that expands to the labels from the instance metadata, or "" if the spec has none.
@@ -245,7 +245,7 @@ func (p *Plan) writeHooks(s *script) {
 func (p *Plan) writeJoin(s *script) {
 	lines := header + p.LoadEnvironment()
 	if p.has("cluster") {
-		lines += "cd " + Dir + "\nbash discover\n. ./" + ClusterFile + "\ncd /\n"
+		lines += "cd " + Dir + "\nbash discover\n. ./" + clusterFile + "\ncd /\n"
 		if p.has("proxy") {
 			// NO_PROXY has gained the service CIDR.
 			lines += p.LoadEnvironment() + p.restartRuntimes()

@@ -79,7 +79,7 @@ func (p *Programs) trust(c *shell.Call, settings *value.Value) {
 	for _, item := range trust.Items() {
 		p.write(anchor(item), item.Get("content").Text(), item, "trust")
 	}
-	p.m.FS.Append(path.Join(Dir, EnvFile), text.By(Author, "AWS_CA_BUNDLE="+argument(c, 2).String()+"\n"), text.Program(Author))
+	p.m.FS.Append(path.Join(Dir, envFile), text.By(Author, "AWS_CA_BUNDLE="+argument(c, 2).String()+"\n"), text.Program(Author))
 }
 
 func (p *Programs) proxy(c *shell.Call, settings *value.Value) {
@@ -99,12 +99,12 @@ func (p *Programs) proxy(c *shell.Call, settings *value.Value) {
 	}
 	variables, own := proxyVariables(proxy, direct), text.Program(Author)
 	for name, variable := range variables.Fields() {
-		p.m.FS.Append(path.Join(Dir, EnvFile), text.Concat(text.Plain(name+"='"), variable.Text(), text.Plain("'\n")), own)
+		p.m.FS.Append(path.Join(Dir, envFile), text.Concat(text.Plain(name+"='"), variable.Text(), text.Plain("'\n")), own)
 	}
 	effects := []node.Effect{{Kind: node.Writes, Subject: argument(c, 1).String()}}
 	for _, service := range c.Strings()[min(firstService, len(c.Args)):] {
 		dropIn := path.Join(unitDir, service+".service.d", "nodeboot-proxy.conf")
-		p.write(dropIn, text.At(own, "[Service]\nEnvironmentFile="+path.Join(Dir, EnvFile)+"\n"), proxy, "proxy")
+		p.write(dropIn, text.At(own, "[Service]\nEnvironmentFile="+path.Join(Dir, envFile)+"\n"), proxy, "proxy")
 		effects = append(effects, node.Effect{Kind: node.Writes, Subject: dropIn})
 	}
 	// Last, since an EnvironmentFile= overrides what the distro records. Only for the two services that every image
@@ -210,7 +210,7 @@ func (p *Programs) discover(_ *shell.Call, settings *value.Value) {
 	} {
 		answer.Add(text.By(Author, variable[0]+"="), ClusterField(variable[1]), text.Plain("\n"))
 	}
-	p.m.Seed(path.Join(Dir, ClusterFile), answer.Text())
+	p.m.Seed(path.Join(Dir, clusterFile), answer.Text())
 }
 
 func (p *Programs) hooks(c *shell.Call, settings *value.Value) {

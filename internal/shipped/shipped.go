@@ -20,12 +20,12 @@ const Dir = "/etc/nodeboot"
 const (
 	settingsFile = "spec.json"
 	joinFile     = "join.sh"
-	// EnvFile holds the proxy's and the trust store's variables, in a form that bash and systemd read alike.
-	EnvFile = "env"
+	// envFile holds the proxy's and the trust store's variables, in a form that bash and systemd read alike.
+	envFile = "env"
 	// LabelsFile holds the labels that were read from the instance metadata, as key=value,key=value.
 	LabelsFile = "labels.txt"
-	// ClusterFile sets ENDPOINT, CA, CIDR, FAMILY and OUTPOST_ID to the last good answer of discovery.
-	ClusterFile = "cluster"
+	// clusterFile sets ENDPOINT, CA, CIDR, FAMILY and OUTPOST_ID to the last good answer of discovery.
+	clusterFile = "cluster"
 )
 
 const unitDir = "/etc/systemd/system"

@@ -19,10 +19,10 @@ import (
 
 // Limits on what a spec pulls in, far above real use.
 const (
-	// MaxFileSize bounds a spec, and each file that it names.
-	MaxFileSize = 1 << 20
-	// MaxFiles bounds the files that one spec reads, through extends or otherwise.
-	MaxFiles = 200
+	// maxFileSize bounds a spec, and each file that it names.
+	maxFileSize = 1 << 20
+	// maxFiles bounds the files that one spec reads, through extends or otherwise.
+	maxFiles = 200
 )
 
 const program = "nodeboot"
@@ -74,8 +74,8 @@ type loader struct {
 func Load(src text.Text, options Options, found *finding.List) *Doc {
 	l := &loader{Options: options, found: found}
 	name := src.OriginAt(0).Place().File
-	if src.Len() > 2*MaxFileSize { // Twice, for UTF-16.
-		found.Add(badFile, src.OriginAt(0), "the spec is larger than %d MiB", MaxFileSize>>20).
+	if src.Len() > 2*maxFileSize { // Twice, for UTF-16.
+		found.Add(badFile, src.OriginAt(0), "the spec is larger than %d MiB", maxFileSize>>20).
 			Fixf("user data holds 16 KiB: fetch large files at boot")
 		return nil
 	}
@@ -227,8 +227,8 @@ func (l *loader) open(name string) (string, error) {
 	if l.FS == nil {
 		return "", errors.New("this spec was given without a directory to read files from")
 	}
-	if len(l.read) >= MaxFiles {
-		return "", fmt.Errorf("a spec may read at most %d files", MaxFiles)
+	if len(l.read) >= maxFiles {
+		return "", fmt.Errorf("a spec may read at most %d files", maxFiles)
 	}
 	// Opening a named pipe would wait forever.
 	if info, err := fs.Stat(l.FS, name); err != nil {
@@ -241,16 +241,16 @@ func (l *loader) open(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
-	if len(content) > MaxFileSize {
-		return "", fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(content) > maxFileSize {
+		return "", fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
 	}
 	return string(content), err
 }
 
 // IsSpec reports whether a file is meant as a spec, valid or not.
 func IsSpec(content string) bool {
-	if len(content) > 2*MaxFileSize {
+	if len(content) > 2*maxFileSize {
 		return false
 	}
 	content = text.DecodeBOM(content)

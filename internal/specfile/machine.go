@@ -87,7 +87,7 @@ func (l *loader) validateKeys(keys *value.Value) {
 		}
 		// A block scalar, or a file that was pasted whole, ends with a line break.
 		line := strings.TrimSpace(key.Str())
-		if !IsPublicKey(line) {
+		if !isPublicKey(line) {
 			keys.Items()[i] = l.refuse(value.Path{"sshKeys", strconv.Itoa(i)}, key,
 				"paste the one line of the key's .pub file, which starts with a type such as ssh-ed25519",
 				"an item of sshKeys is not an SSH public key")
@@ -97,8 +97,8 @@ func (l *loader) validateKeys(keys *value.Value) {
 	}
 }
 
-// IsPublicKey reports whether s is one line of authorized_keys: a type, then base64 that starts with the same type.
-func IsPublicKey(s string) bool {
+// isPublicKey reports whether s is one line of authorized_keys: a type, then base64 that starts with the same type.
+func isPublicKey(s string) bool {
 	words := strings.Fields(s)
 	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' && r != '\t' }) || strings.HasPrefix(s, "#") {
 		return false

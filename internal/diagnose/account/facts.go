@@ -81,7 +81,6 @@ type Facts struct {
 
 // Group is a managed node group or an Auto Scaling group.
 type Group struct {
-	Name    string
 	Created time.Time
 	Desired int
 	Issues  []Issue
