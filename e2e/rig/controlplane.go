@@ -47,9 +47,9 @@ var theControlPlane = sync.OnceValues(func() (*controlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := must(ingredients())
+	all := must(dependencies())
 	ca := clusterCA()
-	directory, err := scratch.newFolder("control-plane", map[string][]byte{
+	directory, err := scratch.newDirectory("control-plane", map[string][]byte{
 		"ca.pem":       ca.pem(),
 		"server.pem":   keyPairPEM(ca.issue(pkix.Name{CommonName: "kube-apiserver"}, APIServerHost, apiServerIP)),
 		"webhook.yaml": webhookConfig,
@@ -67,7 +67,7 @@ var theControlPlane = sync.OnceValues(func() (*controlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.client = &http.Client{Timeout: patience, Transport: &http.Transport{
+	c.client = &http.Client{Timeout: waitLimit, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: ca.pool(), Certificates: []tls.Certificate{c.admin}},
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return c.dial(ctx, "", apiServerAddress)

@@ -23,8 +23,8 @@ type ending string
 const (
 	failed ending = "failed"
 	worked ending = "worked"
-	// mended is a boot that worked only at a later try, of which the console need not know.
-	mended ending = "mended"
+	// recovered is a boot that worked only at a later try, of which the console need not know.
+	recovered ending = "recovered"
 )
 
 func endingOf(ok bool) ending {
@@ -44,14 +44,14 @@ func (m *Machine) FailsWith(want diagnose.Cause) {
 		got = diagnosis(journal)
 		return got.Cause != "", nil
 	})
-	m.holdToDiagnosis(failed)
+	m.checkDiagnosis(failed)
 	if got.Cause != want {
 		m.t.Fatalf("rig: diagnosed as %s, want %s: %v", got.Cause, want, got.Evidence)
 	}
 }
 
-// holdToDiagnosis makes each boot a test of nodeboot diagnose. A bench has no boots, and one log for all its inputs.
-func (m *Machine) holdToDiagnosis(e ending) {
+// checkDiagnosis makes each boot a test of nodeboot diagnose. A bench has no boots, and one log for all its inputs.
+func (m *Machine) checkDiagnosis(e ending) {
 	m.t.Helper()
 	if m.options.Tier == Bench || m.options.Undiagnosed {
 		return
@@ -86,7 +86,7 @@ func disagreement(e ending, journal, console *diagnose.Result) error {
 		return fmt.Errorf("the boot worked, but its journal is diagnosed as %s: %v", journal.Cause, journal.Evidence)
 	case e == failed && journal.Cause == "":
 		return fmt.Errorf("the boot failed, and no signature in internal/diagnose says why: %s %v", journal.Message, journal.Evidence)
-	case e != mended && console.Cause != "" && !isSame:
+	case e != recovered && console.Cause != "" && !isSame:
 		return fmt.Errorf("the console is diagnosed as %s, and the journal as %q: %v", console.Cause, journal.Cause, console.Evidence)
 	}
 	return nil

@@ -22,12 +22,12 @@ func (m *Machine) run(args ...string) (string, error) {
 	if err := m.sandbox.alive(); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	enter := []string{"--target", strconv.Itoa(m.sandbox.process.Pid), "--all", "--root", "--wd", "--"}
 	cmd := exec.CommandContext(ctx, "nsenter", append(enter, args...)...)
 	cmd.Env = append([]string{systemPath, "HOME=/root", "LANG=C.UTF-8"}, guestEnvironment...)
-	cmd.WaitDelay = patience
+	cmd.WaitDelay = waitLimit
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

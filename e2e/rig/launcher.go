@@ -47,40 +47,34 @@ func Launched(t TB, launch target.Launch, userData []byte) []byte {
 	if !launch.Merges() {
 		return userData
 	}
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("%v", err)
-		}
-	}
 	merged := bytes.NewBufferString("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"//\"\n\n")
 	w := multipart.NewWriter(merged)
-	must(w.SetBoundary("//"))
+	check(t, w.SetBoundary("//"))
 	add := func(contentType string, body io.Reader) {
 		part, err := w.CreatePart(textproto.MIMEHeader{"Content-Type": {contentType}})
-		must(err)
+		check(t, err)
 		_, err = io.Copy(part, body)
-		must(err)
+		check(t, err)
 	}
 	own := bytes.NewReader(Fill(launcherConfigs[launch]))
 	if launch == target.Managed {
 		add("application/node.eks.aws", own)
 	}
 	message, err := mail.ReadMessage(bytes.NewReader(userData))
-	must(err)
+	check(t, err)
 	_, params, err := mime.ParseMediaType(message.Header.Get("Content-Type"))
-	must(err)
+	check(t, err)
 	for parts := multipart.NewReader(message.Body, params["boundary"]); ; {
 		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		must(err)
+		check(t, err)
 		add(part.Header.Get("Content-Type"), part)
 	}
 	if launch == target.Karpenter {
 		add("application/node.eks.aws", own)
 	}
-	must(w.Close())
+	check(t, w.Close())
 	return bytes.ReplaceAll(merged.Bytes(), []byte("\r"), nil)
 }

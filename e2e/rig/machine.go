@@ -128,7 +128,7 @@ func New(t TB, o Options) *Machine {
 	image := m.diskImage()
 	scratch, err := theScratch()
 	check(t, err)
-	m.directory, err = scratch.newFolder(i.ID, map[string][]byte{"image.tar": image, "amazon-ca.pem": amazonCA().pem()})
+	m.directory, err = scratch.newDirectory(i.ID, map[string][]byte{"image.tar": image, "amazon-ca.pem": amazonCA().pem()})
 	check(t, err)
 	t.Cleanup(m.remove)
 	if o.Tier != ConfigOnly {
@@ -148,7 +148,7 @@ func (m *Machine) Start() {
 		m.t.Fatalf("rig: the machine is already running")
 	}
 	m.boots++
-	prefix := must(ingredients())["aws"].directory
+	prefix := must(dependencies())["aws"].directory
 	caLists := must(filepath.Glob(filepath.Join(prefix, "lib/python*/site-packages/awscli/botocore/cacert.pem")))
 	if len(caLists) == 0 {
 		m.t.Fatalf("rig: found no cacert.pem of the aws CLI in %s", prefix)

@@ -99,7 +99,7 @@ func (s *sandbox) serve(address string, config *tls.Config, h http.Handler) erro
 	if config != nil {
 		l = tls.NewListener(l, config)
 	}
-	server := &http.Server{Handler: h, ReadHeaderTimeout: patience, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: h, ReadHeaderTimeout: waitLimit, ErrorLog: log.New(io.Discard, "", 0)}
 	s.servers = append(s.servers, server)
 	go func() { _ = server.Serve(l) }()
 	return nil

@@ -84,7 +84,7 @@ func (m *Machine) joinedNode() (*Node, error) {
 func (m *Machine) Configz() map[string]any {
 	m.t.Helper()
 	address := net.JoinHostPort(m.Instance.IPv4, strconv.Itoa(m.Node().port))
-	client := &http.Client{Timeout: patience, Transport: &http.Transport{
+	client := &http.Client{Timeout: waitLimit, Transport: &http.Transport{
 		// With serverTLSBootstrap off, kubelet signs its own certificate.
 		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true, Certificates: []tls.Certificate{m.cluster.admin}},
 		DisableKeepAlives: true,

@@ -139,7 +139,7 @@ func (m *Machine) PulledFrom() []string {
 func (m *Machine) Push(repository string) string {
 	m.t.Helper()
 	m.Exec("systemctl start rig-registry")
-	client := &http.Client{Timeout: patience, Transport: registryTransport(m.sandbox)}
+	client := &http.Client{Timeout: waitLimit, Transport: registryTransport(m.sandbox)}
 	send := func(method, address, contentType string, body []byte) (location string, err error) {
 		req := must(http.NewRequest(method, address, bytes.NewReader(body)))
 		req.Header.Set("Content-Type", contentType)

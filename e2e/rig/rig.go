@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// patience bounds every wait. A healthy boot takes seconds; this allows for a machine under heavy load.
-	patience = 4 * time.Minute
+	// waitLimit bounds every wait. A healthy boot takes seconds; this allows for a machine under heavy load.
+	waitLimit = 4 * time.Minute
 	// pollInterval is the pause between two looks at something that is being waited for.
 	pollInterval = 300 * time.Millisecond
 )
@@ -46,7 +46,7 @@ func Main(m *testing.M) {
 // Tool returns the path of a program that e2e/tools.txt names. It needs no root.
 func Tool(t TB, name string) string {
 	t.Helper()
-	all, err := ingredients()
+	all, err := dependencies()
 	check(t, err)
 	in, ok := all[name]
 	if !ok {
@@ -71,11 +71,11 @@ func NeedsHost(t TB, programs ...string) {
 	}
 }
 
-// An ingredient is something that setup.sh installs.
-type ingredient struct{ directory, program string }
+// A dependency is something that setup.sh installs.
+type dependency struct{ directory, program string }
 
-// ingredients asks setup.sh, since only it knows how recipes map to directories.
-var ingredients = sync.OnceValues(func() (map[string]ingredient, error) {
+// dependencies asks setup.sh, since only it knows how recipes map to directories.
+var dependencies = sync.OnceValues(func() (map[string]dependency, error) {
 	// The source's own path is no help here, since -trimpath removes it.
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
@@ -86,10 +86,10 @@ var ingredients = sync.OnceValues(func() (map[string]ingredient, error) {
 	if err != nil {
 		return nil, fmt.Errorf("e2e/setup.sh --list: %w: %s", err, out)
 	}
-	all := map[string]ingredient{}
+	all := map[string]dependency{}
 	for line := range strings.Lines(string(out)) {
 		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 3 {
-			all[f[0]] = ingredient{directory: f[1], program: f[2]}
+			all[f[0]] = dependency{directory: f[1], program: f[2]}
 		}
 	}
 	return all, nil
@@ -111,11 +111,11 @@ func check(t TB, err error) {
 	}
 }
 
-var errTimeout = errors.New("still waiting after " + patience.String())
+var errTimeout = errors.New("still waiting after " + waitLimit.String())
 
 // poll calls done until it returns true or an error.
 func poll(done func() (bool, error)) error {
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(pollInterval) {
+	for start := time.Now(); time.Since(start) < waitLimit; time.Sleep(pollInterval) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nodeboot/nodeboot/internal/testing/pty"
 )
 
 const (
@@ -95,7 +97,7 @@ func startSandbox(name, directory, script string, env []string, args ...string) 
 	if err != nil {
 		return nil, fmt.Errorf("%w (user %d must be able to reach %s)", err, guestRoot, directory)
 	}
-	_ = ready.SetReadDeadline(time.Now().Add(patience))
+	_ = ready.SetReadDeadline(time.Now().Add(waitLimit))
 	if _, err := ready.Read(make([]byte, 1)); err != nil {
 		return nil, fmt.Errorf("the set-up failed: %w", err)
 	}
@@ -205,21 +207,14 @@ type console struct {
 }
 
 func openConsole() (*console, error) {
-	host, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	host, guest, err := pty.Open()
 	if err != nil {
 		return nil, err
 	}
-	c := &console{host: host, drained: make(chan struct{})}
-	n, err := unix.IoctlGetInt(int(host.Fd()), unix.TIOCGPTN)
-	if err = errors.Join(err, unix.IoctlSetPointerInt(int(host.Fd()), unix.TIOCSPTLCK, 0)); err == nil {
-		c.guest, err = os.OpenFile(fmt.Sprintf("/dev/pts/%d", n), os.O_RDWR|unix.O_NOCTTY, 0)
+	if err := guest.Chown(guestRoot, guestRoot); err != nil {
+		return nil, errors.Join(err, host.Close(), guest.Close())
 	}
-	if err == nil {
-		err = c.guest.Chown(guestRoot, guestRoot)
-	}
-	if err != nil {
-		return nil, errors.Join(err, host.Close())
-	}
+	c := &console{host: host, guest: guest, drained: make(chan struct{})}
 	go func() {
 		defer close(c.drained)
 		_, _ = io.Copy(c, host)

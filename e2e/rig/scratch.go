@@ -35,7 +35,7 @@ const scratchPrefix = "nodeboot-e2e-"
 var openedScratch atomic.Pointer[scratch]
 
 var theScratch = sync.OnceValues(func() (*scratch, error) {
-	all, err := ingredients()
+	all, err := dependencies()
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +109,8 @@ func cgroup2Mount() (string, error) {
 	return "", errors.New("this host has no writable cgroup2 mount")
 }
 
-// newFolder makes a scratch directory that the guest's root owns, with the given files in it.
-func (s *scratch) newFolder(name string, files map[string][]byte) (string, error) {
+// newDirectory makes a scratch directory that the guest's root owns, with the given files in it.
+func (s *scratch) newDirectory(name string, files map[string][]byte) (string, error) {
 	directory := filepath.Join(s.directory, name)
 	if err := os.Mkdir(directory, 0o755); err != nil {
 		return "", err

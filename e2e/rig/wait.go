@@ -43,7 +43,7 @@ func (m *Machine) Wait() Outcome {
 		}
 		return o != Outcome{}, err
 	})
-	m.holdToDiagnosis(endingOf(o.Node != nil))
+	m.checkDiagnosis(endingOf(o.Node != nil))
 	return o
 }
 
@@ -75,7 +75,7 @@ func (m *Machine) NodeEventually() *Node {
 		node, err = m.joinedNode()
 		return node != nil, err
 	})
-	m.holdToDiagnosis(mended)
+	m.checkDiagnosis(recovered)
 	return node
 }
 
@@ -90,7 +90,7 @@ func (m *Machine) Configured() error {
 		_, failure, err = m.progress()
 		return failure != "" || m.Exists("/run/rig/configured"), err
 	})
-	m.holdToDiagnosis(endingOf(failure == ""))
+	m.checkDiagnosis(endingOf(failure == ""))
 	if failure != "" {
 		return errors.New(m.withCause(failure))
 	}

@@ -7,24 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/nodeboot/nodeboot/internal/testing/pty"
 )
 
 // asked starts a roll on a terminal, and returns at its question with the keyboard.
 func (f *fleet) asked() (*process, *os.File) {
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	keyboard, terminal, err := pty.Open()
 	if err != nil {
 		f.t.Skipf("no terminal: %v", err)
 	}
 	f.t.Cleanup(func() { keyboard.Close() })
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	if err != nil || unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0) != nil {
-		f.t.Fatal("cannot set the terminal up")
-	}
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		f.t.Fatal(err)
-	}
 	defer terminal.Close()
 	p := f.command(strings.TrimSuffix(roll, " --yes"))
 	p.Stdin, p.Stdout, p.Stderr = terminal, terminal, terminal
