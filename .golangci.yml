@@ -32,104 +32,84 @@ linters:
     - usetesting
     - wastedassign
   settings:
-    # Imports point down only, as docs/architecture.md draws it. Each rule keeps one layer from those below it.
+    # Imports point down the layout table of docs/architecture.md. Each rule is one row of it. It denies the row's packages to
+    # every file but those of the row itself and of the rows above, which it lists by their anchors.
+    # A package that no rule names is in the bottom row.
     depguard:
       rules:
         commands:
-          list-mode: lax
           files:
-            - "!$test"
-            - "${base-path}/internal/{awsapi,helmexec,gitexec,diagnose,estate,load,carrier,fix,compare,inplace,migrate,policy,boot,rules,purpose,distro,shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
-            - "${base-path}/*.go"
+            - &test "!$test"
+            - &main "!${base-path}/{cmd,e2e,tools,internal/testing}/**"
+            - &a "!${base-path}/internal/{cli,provider}/**"
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/cli
             - pkg: github.com/nodeboot/nodeboot/internal/provider
-        aws:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{diagnose,estate,load,carrier,fix,compare,inplace,migrate,policy,boot,rules,purpose,distro,shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
-            - "${base-path}/*.go"
+        outside:
+          files: [*test, *main, *a, &b "!${base-path}/internal/{awsapi,helmexec,gitexec}/**"]
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/awsapi
             - pkg: github.com/nodeboot/nodeboot/internal/helmexec
             - pkg: github.com/nodeboot/nodeboot/internal/gitexec
         library:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{diagnose,estate,load,carrier,fix,compare,inplace,migrate,policy,boot,rules,purpose,distro,shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
+          files: [*test, *main, *a, *b, &c "!${base-path}/*.go"]
+          deny: [pkg: github.com/nodeboot/nodeboot$]
+        diagnose:
+          files: [*test, *main, *a, *b, *c, &d "!${base-path}/internal/diagnose/**"]
+          deny: [pkg: github.com/nodeboot/nodeboot/internal/diagnose]
+        edits:
+          files: [*test, *main, *a, *b, *c, *d, &e "!${base-path}/internal/{fix,inplace,estate}/**"]
           deny:
-            - pkg: github.com/nodeboot/nodeboot$
-        views:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{boot,rules,purpose,distro,shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
-          deny:
-            - pkg: github.com/nodeboot/nodeboot/internal/diagnose
-            - pkg: github.com/nodeboot/nodeboot/internal/estate
-            - pkg: github.com/nodeboot/nodeboot/internal/load
-            - pkg: github.com/nodeboot/nodeboot/internal/carrier
-            - pkg: github.com/nodeboot/nodeboot/internal/compare
             - pkg: github.com/nodeboot/nodeboot/internal/fix
             - pkg: github.com/nodeboot/nodeboot/internal/inplace
+            - pkg: github.com/nodeboot/nodeboot/internal/estate
+        load:
+          files: [*test, *main, *a, *b, *c, *d, *e, &f "!${base-path}/internal/load/**"]
+          deny: [pkg: github.com/nodeboot/nodeboot/internal/load]
+        views:
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, &g "!${base-path}/internal/{carrier,explain,compare,migrate,policy}/**"]
+          deny:
+            - pkg: github.com/nodeboot/nodeboot/internal/carrier
+            - pkg: github.com/nodeboot/nodeboot/internal/explain
+            - pkg: github.com/nodeboot/nodeboot/internal/compare
             - pkg: github.com/nodeboot/nodeboot/internal/migrate
             - pkg: github.com/nodeboot/nodeboot/internal/policy
-        model:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{distro,shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
+        boot:
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, &h "!${base-path}/internal/{boot,rules,purpose}/**"]
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/boot
             - pkg: github.com/nodeboot/nodeboot/internal/rules
             - pkg: github.com/nodeboot/nodeboot/internal/purpose
         distros:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{shipped,linux,node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
-          deny:
-            - pkg: github.com/nodeboot/nodeboot/internal/distro
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, *h, &i "!${base-path}/internal/distro/**"]
+          deny: [pkg: github.com/nodeboot/nodeboot/internal/distro]
         linux:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{node,specfile,project,tflang,program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{spec,diag,target}/**"
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, *h, *i, &j "!${base-path}/internal/{shipped,linux}/**"]
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/shipped
             - pkg: github.com/nodeboot/nodeboot/internal/linux
         documents:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{program,cluster,ami,option,instance,userdata,value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{diag,target}/**"
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, *h, *i, *j,
+            &k "!${base-path}/{spec,internal/node,internal/specfile,internal/project,internal/tflang}/**"]
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/node
             - pkg: github.com/nodeboot/nodeboot/internal/specfile
+            - pkg: github.com/nodeboot/nodeboot/internal/project
+            - pkg: github.com/nodeboot/nodeboot/internal/tflang
             - pkg: github.com/nodeboot/nodeboot/spec
         programs:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/{value,finding,secret,text,lazyregexp,deflate,overlay,edit}/**"
-            - "${base-path}/{diag,target}/**"
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, *h, *i, *j, *k, &l "!${base-path}/internal/program/**"]
+          deny: [pkg: github.com/nodeboot/nodeboot/internal/program]
+        tables:
+          files: [*test, *main, *a, *b, *c, *d, *e, *f, *g, *h, *i, *j, *k, *l,
+            &m "!${base-path}/internal/{userdata,deflate,cluster,instance,ami}/**"]
           deny:
-            - pkg: github.com/nodeboot/nodeboot/internal/program
+            - pkg: github.com/nodeboot/nodeboot/internal/userdata
+            - pkg: github.com/nodeboot/nodeboot/internal/deflate
             - pkg: github.com/nodeboot/nodeboot/internal/cluster
             - pkg: github.com/nodeboot/nodeboot/internal/instance
-            - pkg: github.com/nodeboot/nodeboot/internal/userdata
+            - pkg: github.com/nodeboot/nodeboot/internal/ami
         sdk:
-          list-mode: lax
           files: ["$all", "!$test", "!${base-path}/internal/awsapi/**"]
           deny:
             - pkg: github.com/aws/
