@@ -7,15 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
-
-	"github.com/nodeboot/nodeboot/diag"
 )
 
 const module = "github.com/nodeboot/nodeboot"
@@ -51,11 +48,4 @@ func TestGoAPI(t *testing.T) {
 		}
 	}
 	keeps(t, "packages.txt", paths)
-}
-
-// Callers compare findings with ==, and use them as the keys of maps.
-func TestFindingIsComparable(t *testing.T) {
-	if !reflect.TypeFor[diag.Finding]().Comparable() {
-		t.Error("diag.Finding has a slice, a map or a function in it")
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/nodeboot/nodeboot"
-	"github.com/nodeboot/nodeboot/diag"
 )
 
 // The examples leave most pairs of fields out, and a correction has to stop at the specs that it concerns.
@@ -55,17 +54,17 @@ func renderedSum(t *testing.T, spec string) string {
 
 // User data that a release rendered stays in launch templates after its spec renders other bytes.
 func TestSupersededBytesAreRecognised(t *testing.T) {
-	for name, c := range map[string]struct{ flags, field, rule string }{
-		"security-agent.txt": {"--os al2023 --launch managed --kubernetes 1.34", "security-agent", "rendered-outdated"},
-		"ubuntu.txt":         {"--os ubuntu --launch self-managed --kubernetes 1.34", "audit", "rendered-outdated"},
+	for name, c := range map[string]struct{ flags, hook string }{
+		"security-agent.txt": {"--os al2023 --launch managed --kubernetes 1.34", "security-agent"},
+		"ubuntu.txt":         {"--os ubuntu --launch self-managed --kubernetes 1.34", "audit"},
 	} {
 		args := "superseded/" + name + " " + c.flags
-		if got := run(t, "explain "+args); !strings.Contains(string(got.stdout), "beforeKubelet hook = "+c.field) {
+		if got := run(t, "explain "+args); !strings.Contains(string(got.stdout), "beforeKubelet hook = "+c.hook) {
 			t.Errorf("explain %s does not give the spec's hook:\n%s", args, got.stdout)
 		}
 		got := run(t, "check --strict --format github "+args)
-		if got.exit != 0 || !strings.Contains(string(got.stdout), c.rule) {
-			t.Errorf("check %s: want only the %s %s, got %s%s", args, diag.Note, c.rule, got, got.stdout)
+		if got.exit != 0 || !strings.Contains(string(got.stdout), "rendered-outdated") {
+			t.Errorf("check %s: want only the note rendered-outdated, got %s%s", args, got, got.stdout)
 		}
 	}
 }

@@ -30,8 +30,8 @@ func (d *derivation) problem(format string, args ...any) {
 
 // table gives a table as upstream would have it.
 func (d *derivation) table(old string) (string, error) {
-	written, _, parted := strings.Cut(old, marker)
-	if !parted {
+	written, _, found := strings.Cut(old, marker)
+	if !found {
 		return "", fmt.Errorf("the table lacks the line %q", strings.TrimSpace(marker))
 	}
 	var err error
@@ -163,6 +163,9 @@ var apiName = regexp.MustCompile(`json:"(\w+)|Feature = "(\w+)"`)
 
 // checkFields reports the fields and feature gates that NodeConfig has gained, and that no behaviour is named for.
 func (d *derivation) checkFields(written string) error {
+	if d.name != "al2023" {
+		return nil
+	}
 	var names [2][]string
 	for i, release := range []target.Release{d.tags[0], d.tags[len(d.tags)-1]} {
 		source, err := d.upstream.git("grep", "-h", "-E", "-e", `json:"|Feature = "`, string(release), "--", "nodeadm/api")
@@ -175,7 +178,7 @@ func (d *derivation) checkFields(written string) error {
 	}
 	for _, name := range names[1] {
 		named := regexp.MustCompile(`(?m)^behaviour spec\S*\.` + name + `[ .]`).MatchString(written)
-		if d.name == "al2023" && !named && !slices.Contains(names[0], name) {
+		if !named && !slices.Contains(names[0], name) {
 			d.problem("NodeConfig has gained %s: add it to the schema, with a behaviour spec.….%[1]s", name)
 		}
 	}
