@@ -20,7 +20,10 @@ const elision = "…"
 
 var (
 	fenced = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	link   = regexp.MustCompile(`\]\(([^):#]+)[^)]*\)`)
+	link   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	// An anchor is its heading in lower case, with hyphens for spaces and no other punctuation.
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
 )
 
 // TestDocs runs each console block of the manual in a copy of the examples, checks each whole spec, and follows
@@ -31,7 +34,8 @@ func TestDocs(t *testing.T) {
 	}
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	reference, _ := filepath.Glob(root + "/docs/reference/*.md")
-	for _, name := range slices.Concat(pages, reference, []string{root + "/README.md"}) {
+	readmes := []string{root + "/README.md", root + "/corpus/README.md", root + "/e2e/README.md", root + "/internal/promise/README.md"}
+	for _, name := range slices.Concat(pages, reference, readmes) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			page, err := os.ReadFile(name)
 			if err != nil {
@@ -48,13 +52,29 @@ func TestDocs(t *testing.T) {
 					wholeSpec(t, block[2])
 				}
 			}
-			for _, target := range link.FindAllStringSubmatch(fenced.ReplaceAllString(string(page), ""), -1) {
-				if _, err := os.Stat(filepath.Join(filepath.Dir(name), target[1])); err != nil {
-					t.Errorf("a link leads nowhere: %s", target[1])
-				}
-			}
+			followLinks(t, name, string(page))
 		})
 	}
+}
+
+func followLinks(t *testing.T, name, page string) {
+	t.Helper()
+	for _, found := range link.FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
+		file, anchor := name, found[2]
+		if found[1] != "" {
+			file = filepath.Join(filepath.Dir(name), found[1])
+		}
+		if _, err := os.Stat(file); err != nil || anchor != "" && !hasAnchor(file, anchor) {
+			t.Errorf("a link leads nowhere: %s", found[0])
+		}
+	}
+}
+
+func hasAnchor(file, anchor string) bool {
+	page, _ := os.ReadFile(file) // A page that cannot be read has no anchor.
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(fenced.ReplaceAllString(string(page), ""), -1), func(h []string) bool {
+		return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == anchor
+	})
 }
 
 func transcript(t *testing.T, dir, block string) {
