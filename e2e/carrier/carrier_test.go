@@ -30,9 +30,7 @@ const testdata = "../../internal/carrier/terraform/testdata"
 // isolated runs a script as the first process of its own namespaces, so that all it starts ends with it.
 func isolated(t *testing.T, dir, script string, env ...string) {
 	t.Helper()
-	if os.Geteuid() != 0 && os.Getenv("NODEBOOT_E2E_REQUIRED") != "1" {
-		t.Skip("namespaces need root")
-	}
+	rig.NeedsHost(t, "ip")
 	cmd := exec.CommandContext(t.Context(), "/bin/bash", "-euc", "ip link set lo up\n"+script)
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(env, []string{
