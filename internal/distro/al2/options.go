@@ -99,19 +99,19 @@ func (r *run) parse() bool {
 }
 
 // unsetClause names the first of some variables that nothing sets, to go on from "has no value".
-func unsetClause(unset []shell.Unset) string {
+func unsetClause(unset []string) string {
 	if len(unset) == 0 {
 		return ""
 	}
-	return " (nothing sets $" + unset[0].Name + ")"
+	return " (nothing sets $" + unset[0] + ")"
 }
 
 // unsetFor lists the unset variables that leave an option empty, or that may have stood for all of it.
-func (r *run) unsetFor(o *option) []shell.Unset {
+func (r *run) unsetFor(o *option) []string {
 	if i := slices.IndexFunc(r.given, func(g given) bool { return g.option == o }); i >= 0 {
 		return r.given[i].with.Unset
 	}
-	var unset []shell.Unset
+	var unset []string
 	for _, arg := range r.call.Args {
 		if optionNamed(arg.String()) == nil {
 			unset = append(unset, arg.Vanished...)
@@ -121,7 +121,7 @@ func (r *run) unsetFor(o *option) []shell.Unset {
 }
 
 // unsetForName lists the unset variables that may have cost the call its cluster name, the likeliest first.
-func (r *run) unsetForName() []shell.Unset {
+func (r *run) unsetForName() []string {
 	unset := slices.Concat(r.name.Unset, r.call.Vanished(), r.unsetFor(nil))
 	for _, g := range r.given { // An option whose value has vanished takes the name in its place.
 		unset = append(unset, g.word.Vanished...)

@@ -56,6 +56,17 @@ func (s *Shell) expandAssignment(a *syntax.Assign) assignment {
 	return out
 }
 
+// parseAssignment reads name=value for what bash expands a second time. The node is nil unless that is one assignment.
+func (m *Machine) parseAssignment(name string, value text.Text) (*script, *syntax.Assign) {
+	sc := m.parse(text.Concat(text.Plain(name+"="), value))
+	if sc.err == "" && len(sc.stmts) == 1 {
+		if call, ok := sc.stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Assigns) == 1 && len(call.Args) == 0 {
+			return sc, call.Assigns[0]
+		}
+	}
+	return sc, nil
+}
+
 // assign reports whether the variable takes the value.
 func (s *Shell) assign(a assignment) bool {
 	to := s.referent(a.name)

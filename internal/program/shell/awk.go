@@ -20,11 +20,15 @@ var (
 func (s *Shell) awk(c *Call) Status {
 	o, exact := exactOptions(c.Args, "+ F=")
 	separator := strings.Replace(o.ValueOr(" ", "F"), `\t`, "\t", 1)
-	if !exact || len(o.Operands) == 0 || len(separator) != 1 || strings.ContainsAny(separator, "t\\\n") ||
-		!o.Operands[0].Known() || strings.Contains(strings.Join(o.Words()[1:], ""), "=") || !s.m.spend(itemCost*o.Operands[0].Len()) {
+	plainSeparator := len(separator) == 1 && !strings.ContainsAny(separator, "t\\\n")
+	if !exact || !plainSeparator || len(o.Operands) == 0 {
 		return s.unmodelled(c)
 	}
-	parts := awkProgram().FindStringSubmatch(o.Operands[0].String())
+	program, assigns := o.Operands[0], strings.Contains(strings.Join(o.Words()[1:], ""), "=")
+	if !program.Known() || assigns || !s.m.spend(itemCost*program.Len()) {
+		return s.unmodelled(c)
+	}
+	parts := awkProgram().FindStringSubmatch(program.String())
 	if parts == nil {
 		return s.unmodelled(c)
 	}

@@ -245,15 +245,6 @@ func (s *Shell) settle(outcomes []outcome, id int) {
 	}
 }
 
-//go:noinline
-func pluck[T, V any](from []T, field func(T) V) []V {
-	values := make([]V, len(from))
-	for i, one := range from {
-		values[i] = field(one)
-	}
-	return values
-}
-
 // assume sets the status that a way of a branching stands for.
 func (s *Shell) assume(success bool) { s.status, s.vague = answer(success).status(), !success }
 

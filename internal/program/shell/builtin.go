@@ -341,3 +341,14 @@ func (s *Shell) getopts(c *Call) Status {
 	}
 	return Unknown
 }
+
+// byName gives each of a key's space-separated names its own entry.
+func byName(table map[string]command) map[string]command {
+	commands := map[string]command{}
+	for names, run := range table {
+		for name := range strings.FieldsSeq(names) {
+			commands[name] = run
+		}
+	}
+	return commands
+}

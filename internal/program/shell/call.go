@@ -2,7 +2,6 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -18,9 +17,9 @@ type Arg struct {
 	// Loose is set if it has a hole from an unquoted expansion, which could come to any number of arguments.
 	Loose bool
 	// Unset lists the variables that were empty in it because nothing sets them, also by way of other variables.
-	Unset []Unset
+	Unset []string
 	// Vanished lists those of the words that follow it and came to no argument at all.
-	Vanished []Unset
+	Vanished []string
 }
 
 // many reports whether it may well be any number of arguments. An answer of the metadata service is one.
@@ -50,12 +49,6 @@ func (a Arg) unmatched() Arg {
 	return a
 }
 
-// Unset is the expansion of a variable that nothing sets.
-type Unset struct {
-	Name string
-	At   text.Origin
-}
-
 // Call is one run of a command.
 type Call struct {
 	Name    string    // the last element of the command word: "systemctl", "bootstrap.sh"
@@ -83,7 +76,7 @@ type Call struct {
 func (c *Call) Certain() bool { return c.Branch.Certain() }
 
 // Vanished lists the unset variables of the words before the first argument that came to nothing.
-func (c *Call) Vanished() []Unset { return c.command.Vanished }
+func (c *Call) Vanished() []string { return c.command.Vanished }
 
 // Strings returns the arguments without their origins.
 //
@@ -113,7 +106,7 @@ func (s *Shell) abs(name string) string {
 func (c *Call) Shell() *Shell { return c.sh }
 
 // Env returns the command's environment: exported variables, and assignments before the command word.
-func (c *Call) Env() map[string]text.Text { return c.sh.Env() }
+func (c *Call) Env() map[string]text.Text { return c.sh.env() }
 
 // Stdin takes all of the standard input.
 func (c *Call) Stdin() text.Text { return c.sh.readAll() }
@@ -127,120 +120,3 @@ func (c *Call) Print(t text.Text) { c.sh.print(t) }
 // command the output is a hole, files that it is known to write (curl -o, aws s3 cp, tar -C) become unknown, and the
 // status is Assumed, or Unknown for a probe such as which.
 func (c *Call) Default() Status { return c.sh.byDefault(c) }
-
-// Options are a command's arguments as getopt_long reads them.
-type Options struct {
-	Given    []Option
-	Operands []Arg
-}
-
-// Option is one option. Its name has no dashes.
-type Option struct {
-	Name  string
-	Value text.Text
-}
-
-// ParseOptions takes the letters, and the space-separated long names, of the options that have a value. Options may
-// follow operands.
-func ParseOptions(args []Arg, short, long string) Options {
-	return parseOptions(args, short, long, true)
-}
-
-// Options is ParseOptions for the call's arguments.
-func (c *Call) Options(short, long string) Options { return parseOptions(c.Args, short, long, true) }
-
-// leadingOptions is Options for a command whose options end at its first operand.
-func (c *Call) leadingOptions(short, long string) Options {
-	return parseOptions(c.Args, short, long, false)
-}
-
-// PlainArgs makes arguments of words that have no origin.
-func PlainArgs(words []string) []Arg {
-	return pluck(words, func(word string) Arg { return Arg{Text: text.Plain(word)} })
-}
-
-func parseOptions(args []Arg, short, long string, permute bool) Options {
-	var o Options
-	for i := 0; i < len(args); i++ {
-		arg, word := args[i], args[i].String()
-		following := func() text.Text {
-			i++
-			if i < len(args) {
-				return args[i].Text
-			}
-			return text.Text{}
-		}
-		switch {
-		case word == "--":
-			o.Operands = append(o.Operands, args[i+1:]...)
-			return o
-		case strings.HasPrefix(word, "--"):
-			name, value, attached := arg.From(2).Cut("=")
-			if !attached && text.OneOf(name.String(), long) {
-				value = following()
-			}
-			o.Given = append(o.Given, Option{name.String(), value})
-		case len(word) > 1 && word[0] == '-':
-			const mostLetters = 32
-			for k := 1; k < min(len(word), mostLetters); k++ {
-				given := Option{Name: word[k : k+1]}
-				if strings.Contains(short, given.Name) {
-					given.Value = arg.From(k + 1)
-					if given.Value.Len() == 0 {
-						given.Value = following()
-					}
-					k = len(word)
-				}
-				o.Given = append(o.Given, given)
-			}
-		case permute:
-			o.Operands = append(o.Operands, arg)
-		default:
-			o.Operands = args[i:]
-			return o
-		}
-	}
-	return o
-}
-
-// Value returns that of the last option with one of the names.
-func (o Options) Value(names ...string) (text.Text, bool) {
-	for _, given := range slices.Backward(o.Given) {
-		if slices.Contains(names, given.Name) {
-			return given.Value, true
-		}
-	}
-	return text.Text{}, false
-}
-
-// ValueOr is Value without origins, and with a default.
-func (o Options) ValueOr(fallback string, names ...string) string {
-	if value, ok := o.Value(names...); ok {
-		return value.String()
-	}
-	return fallback
-}
-
-// Values returns that of each option with one of the names.
-func (o Options) Values(names ...string) []string {
-	given := slices.DeleteFunc(slices.Clone(o.Given), func(given Option) bool { return !slices.Contains(names, given.Name) })
-	return pluck(given, func(given Option) string { return given.Value.String() })
-}
-
-// Words returns the operands without their origins.
-//
-//go:noinline
-func (o Options) Words() []string { return pluck(o.Operands, Arg.String) }
-
-// Has reports whether an option with one of the names is given.
-//
-//go:noinline
-func (o Options) Has(names ...string) bool {
-	_, ok := o.Value(names...)
-	return ok
-}
-
-// only reports whether every option is among the space-separated names.
-func (o Options) only(names string) bool {
-	return !slices.ContainsFunc(o.Given, func(given Option) bool { return !text.OneOf(given.Name, names) })
-}

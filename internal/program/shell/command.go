@@ -27,31 +27,6 @@ func (c *Call) shifted(words []Arg) *Call {
 	return &next
 }
 
-// Run follows a script as a child process that has the call's streams and, unless p names one, its directory.
-func (c *Call) Run(script text.Text, p Process) Result {
-	p.Dir = cmp.Or(p.Dir, c.sh.cwd)
-	child := c.sh.m.NewShell(p)
-	child.descriptors, child.around, child.tainted = c.sh.descriptors, c.Structure, c.sh.tainted
-	child.around.TestedBy, child.around.Awaited = 0, false
-	if _, ok := p.Env["SHELLOPTS"]; ok {
-		child.errexit, child.nounset = c.sh.errexit, c.sh.nounset
-		child.options.take(c.sh.options)
-	}
-	child.tainted = child.tainted || p.Env["BASH_ENV"].Len() > 0
-	defer func() { c.sh.inexact = child.vague }()
-	for name, f := range c.sh.funcs.now {
-		if c.sh.m.spend(8) && f != nil && f.exported {
-			child.funcs.set(name, f)
-		}
-	}
-	if c.Interpreter != "" { // the #! line is then only a comment
-		child.start(c.Interpreter, c.options)
-		child.follow(script, p)
-		return child.end(0)
-	}
-	return child.process(script, p)
-}
-
 // expandCall expands the words of a simple command. The command word is still among the Args.
 func (s *Shell) expandCall(expr *syntax.CallExpr) *Call {
 	s.unset, s.captured = nil, ending{}
@@ -111,10 +86,14 @@ func (s *Shell) simple(c *Call, expr *syntax.CallExpr) {
 		return
 	}
 	s.erred = false
-	if s.conclude(s.complaining(c)); s.status.Failed() && c.builtin && (s.erred && text.OneOf(name, ". source eval") ||
-		name == "set" || name == "shift" && s.option(dash) == Yes) {
+	if s.conclude(s.complaining(c)); s.status.Failed() && c.builtin && s.isSpecialFailure(name) {
 		s.failSpecially(expr)
 	}
+}
+
+// isSpecialFailure reports whether a builtin that has just failed did so in a way that ends a POSIX shell.
+func (s *Shell) isSpecialFailure(builtin string) bool {
+	return s.erred && text.OneOf(builtin, ". source eval") || builtin == "set" || builtin == "shift" && s.option(dash) == Yes
 }
 
 // complaining is dispatch, with what a command that may fail prints as its errors.
@@ -254,11 +233,35 @@ func (s *Shell) byDefault(c *Call) Status {
 	return c.child(content, c.command.String(), c.Args)
 }
 
+// child follows a script as a process that has the call's streams, environment and directory.
 func (c *Call) child(script text.Text, name string, args []Arg) Status {
-	result := c.Run(script, Process{Path: name, Args: Texts(args), Env: c.Env(), words: args})
-	if result.Stop == Unfollowed {
+	s := c.sh
+	p := Process{Path: name, Args: Texts(args), Env: s.env(), Dir: s.cwd}
+	child := s.m.newShell(p)
+	for i, arg := range args {
+		child.params[i].Loose = arg.many()
+	}
+	child.descriptors, child.around, child.tainted = s.descriptors, c.Structure, s.tainted || p.Env["BASH_ENV"].Len() > 0
+	child.around.TestedBy, child.around.Awaited = 0, false
+	if _, ok := p.Env["SHELLOPTS"]; ok {
+		child.errexit, child.nounset = s.errexit, s.nounset
+		child.options.take(s.options)
+	}
+	for name, f := range s.funcs.now {
+		if s.m.spend(8) && f != nil && f.exported {
+			child.funcs.set(name, f)
+		}
+	}
+	if c.Interpreter != "" { // The #! line is then only a comment.
+		child.start(c.Interpreter, c.options)
+	} else {
+		child.startByShebang(script)
+	}
+	child.follow(script, p)
+	result := child.end(0)
+	if s.inexact = child.vague; result.Stop == Unfollowed {
 		c.Print(line(c.Hole()))
-		c.sh.obscureMentioned(c, script.String())
+		s.obscureMentioned(c, script.String())
 		return Assumed
 	}
 	return result.Status
@@ -293,103 +296,4 @@ func (s *Shell) inline(content text.Text) {
 	if s.follow(content, Process{}); s.flow.result.Stop == Unfollowed && !s.flow.unmodelled {
 		s.flow, s.status, s.tainted = flow{}, Assumed, true
 	}
-}
-
-// wrappers run the rest of their arguments as a command. For each: the options that take a value, and how many
-// operands come before the command.
-var wrappers = map[string]struct {
-	valued   string
-	operands int
-}{
-	"sudo": {"ugpCDhRTU", 0}, "env": {"uCS", 0}, "nohup": {"", 0}, "time": {"fo", 0}, "timeout": {"sk", 1},
-	"nice": {"n", 0}, "ionice": {"cn", 0}, "stdbuf": {"ioe", 0}, "setsid": {"", 0}, "flock": {"wE", 1},
-}
-
-func (s *Shell) wrapper(c *Call) (Status, bool) {
-	if IsShell(c.Name) {
-		return s.interpreter(c)
-	}
-	w, ok := wrappers[c.Name]
-	if !ok {
-		return 0, false
-	}
-	o := c.leadingOptions(w.valued, "user group signal kill-after unset chdir timeout")
-	words := o.Operands[min(w.operands, len(o.Operands)):]
-	var assignments []Arg
-	for len(words) > 0 && (c.Name == "sudo" || c.Name == "env") {
-		if name, _, ok := strings.Cut(words[0].String(), "="); !ok || !syntax.ValidName(name) {
-			break
-		}
-		assignments, words = append(assignments, words[0]), words[1:]
-	}
-	if len(words) == 0 || strings.HasPrefix(words[0].String(), "-") {
-		return 0, false
-	}
-	return s.subshell(func() {
-		// sudo resets the environment.
-		if c.Name == "sudo" && !o.Has("E", "preserve-env") || c.Name == "env" && o.Has("i", "ignore-environment") {
-			for name := range s.Env() {
-				s.vars.set(name, nil)
-			}
-		}
-		if name, ok := o.Value("u", "unset"); ok && c.Name == "env" {
-			s.vars.set(name.String(), nil)
-		}
-		for _, assignment := range assignments {
-			name, value, _ := assignment.Cut("=")
-			s.vars.set(name.String(), &variable{items: []item{{key: "0", value: value}}, exported: true})
-		}
-		inner := c.shifted(words)
-		if c.Name == "sudo" {
-			inner.Sudo = o
-		}
-		inner.Timed = c.Timed || c.Name == "timeout"
-		inner.Background = c.Background || c.Name == "setsid" && o.Has("f", "fork")
-		s.conclude(s.program(inner))
-	}).passedOn(s), true
-}
-
-// interpreter handles bash FILE, bash -c TEXT, and a script on the standard input.
-func (s *Shell) interpreter(c *Call) (Status, bool) {
-	args, flags, n := c.Args, "", 0
-	for ; n < len(args) && (strings.HasPrefix(args[n].String(), "-") || strings.HasPrefix(args[n].String(), "+")); n++ {
-		word := args[n].String()
-		if word == "--" || word == "-" {
-			n++
-			break
-		}
-		if !strings.HasPrefix(word, "--") {
-			flags += word
-			if strings.HasSuffix(strings.ToLower(word), "o") && n+1 < len(args) {
-				n++
-			}
-		}
-	}
-	inner := *c
-	inner.Interpreter, inner.options, args = c.Name, args[:n], args[n:]
-	switch {
-	case strings.Contains(flags, "n"):
-		return Assumed, true
-	case strings.Contains(flags, "c"):
-		if len(args) == 0 || opaque(args[0].Text) {
-			return 0, false
-		}
-		if len(args) == 1 {
-			return inner.child(args[0].Text, c.Name, nil), true
-		}
-		return inner.child(args[0].Text, args[1].String(), args[2:]), true
-	case len(args) == 0 || strings.Contains(flags, "s"):
-		script := s.readAll()
-		if opaque(script) {
-			s.fds[0] = s.m.newPipe(script)
-			return 0, false
-		}
-		return inner.child(script, c.Name, args), true
-	}
-	if script, ok := s.m.piped[args[0].String()]; ok {
-		return inner.child(script, args[0].String(), args[1:]), true
-	}
-	file := inner.shifted(args)
-	file.Path = s.abs(args[0].String())
-	return s.program(file), true
 }

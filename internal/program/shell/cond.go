@@ -112,7 +112,7 @@ func collate(a, op, b string) Answer {
 
 func (s *Shell) matchRegexp(subject text.Text, word *syntax.Word) Answer {
 	expr := quotedWith(regexp.QuoteMeta, s.pieces(word))
-	re := s.m.posixMatcher(expr, true, s.option(nocasematch) == Yes)
+	re := s.m.posixRegexp(expr, dialect{extended: true, fold: s.option(nocasematch) == Yes})
 	if re == nil || !isPlain(subject.String()) || s.option(nocasematch) == Maybe || oddRegexp().MatchString(expr) {
 		s.vars.set("BASH_REMATCH", nil)
 		return Maybe

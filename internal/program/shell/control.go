@@ -160,8 +160,9 @@ func (s *Shell) loop(cmd syntax.Command, endless bool, stmts []*syntax.Stmt, tes
 			next()
 		}
 	}
+	worthAnotherRound := func() bool { return r.rounds == 0 || !hasNoExit && (counted || !r.mayHaveEnded()) }
 	settled := false
-	for s.live() && s.m.step() && !settled && r.affordable() && (r.rounds == 0 || !hasNoExit && (counted || !r.mayHaveEnded())) {
+	for s.live() && s.m.step() && !settled && r.affordable() && worthAnotherRound() {
 		before := s.snapshot()
 		if r.rounds == 0 {
 			before.status = Success

@@ -278,14 +278,13 @@ func (s *Shell) revealGlobal(name string) (restore func()) {
 
 // assignQuotedList is declare -a name='(…)', which bash reads once more.
 func (s *Shell) assignQuotedList(a assignment) {
-	if sc := s.m.parse(text.Concat(text.Plain(a.name+"="), a.value.value)); sc.err == "" && len(sc.stmts) == 1 {
-		if call, ok := sc.stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Assigns) == 1 && len(call.Args) == 0 {
-			defer override(&s.script, sc)()
-			list := s.expandAssignment(call.Assigns[0])
-			list.appends = a.appends
-			s.assign(list)
-			return
-		}
+	sc, assign := s.m.parseAssignment(a.name, a.value.value)
+	if assign == nil {
+		s.stopFollowing("this list of an array is not modelled")
+		return
 	}
-	s.stopFollowing("this list of an array is not modelled")
+	defer override(&s.script, sc)()
+	list := s.expandAssignment(assign)
+	list.appends = a.appends
+	s.assign(list)
 }

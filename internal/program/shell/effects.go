@@ -26,24 +26,15 @@ const editors = "augtool awk crudini dasel dos2unix ed ex fallocate gawk mawk pa
 // interpreters are editors that may also remove files.
 const interpreters = "ansible-playbook node perl php python python2 python3 ruby xargs"
 
-func isAmong(name, list string) bool {
-	for listed := range strings.FieldsSeq(list) {
-		if listed == name {
-			return true
-		}
-	}
-	return false
-}
-
 // obscureEffects makes unknown the files that a command may change.
 func (s *Shell) obscureEffects(c *Call) {
-	if c.Name == "" || isAmong(c.Name, readers) || s.obscureOutputs(c) || !mayWrite(c) {
+	if c.Name == "" || text.OneOf(c.Name, readers) || s.obscureOutputs(c) || !mayWrite(c) {
 		return
 	}
 	how := anyHarm
-	if isAmong(c.Name, editors) {
+	if text.OneOf(c.Name, editors) {
 		how = rewrites | edits
-	} else if isAmong(strings.TrimRight(c.Name, "0123456789."), interpreters) {
+	} else if text.OneOf(strings.TrimRight(c.Name, "0123456789."), interpreters) {
 		how |= edits
 	}
 	words := c.Strings()
@@ -53,7 +44,7 @@ func (s *Shell) obscureEffects(c *Call) {
 	s.obscureNamed(c, words, how)
 	for _, arg := range c.Args {
 		for _, name := range s.candidates(arg) {
-			if how&edits != 0 || isAmong(c.Name, "cp mv rm") {
+			if how&edits != 0 || text.OneOf(c.Name, "cp mv rm") {
 				s.mayHarm(c, name, how&^edits)
 			}
 		}
@@ -84,7 +75,7 @@ func mayWrite(c *Call) bool {
 // editorWords gives the arguments, the input and the program of an editor. The program's own file is only read.
 func (s *Shell) editorWords(c *Call) []string {
 	words := []string{s.readAll().String()}
-	programNext := !isAmong(c.Name, editors) && c.Name != "xargs"
+	programNext := !text.OneOf(c.Name, editors) && c.Name != "xargs"
 	for _, word := range c.Strings() {
 		if name := s.abs(word); programNext && s.written(name) {
 			content, _ := s.m.FS.Read(name)
@@ -105,7 +96,7 @@ func (s *Shell) obscureMentioned(c *Call, program string) {
 func (s *Shell) obscureNamed(c *Call, texts []string, how harm) {
 	named, env := map[string]bool{c.Path: true}, map[string]text.Text(nil)
 	if how&edits != 0 { // A program may take a path from its environment.
-		env = s.Env()
+		env = s.env()
 	}
 	for _, whole := range texts {
 		if !s.m.spend(16 * len(whole)) {

@@ -86,8 +86,10 @@ func escape(s string, style escapeStyle) (value string, length int, exact bool) 
 }
 
 // isPlain reports whether s is known and ASCII, so that the locale does not matter.
-func isPlain(s string) bool {
-	return !text.HasHole(s) && !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+func isPlain(s string) bool { return !text.HasHole(s) && isASCII(s) }
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 func isPrintable(s string) bool {

@@ -29,7 +29,7 @@ func (s *Shell) cat(c *Call) Status {
 func (s *Shell) tee(c *Call) Status {
 	o, exact := exactOptions(c.Args, "a,append i,ignore-interrupts p")
 	names := pluck(o.Words(), func(name string) string { return s.m.FS.resolve(s.abs(name)) })
-	if slices.Sort(names); !exact || len(slices.Compact(names)) < len(o.Operands) {
+	if !exact || len(sortedSet(names)) < len(o.Operands) {
 		return s.unmodelled(c)
 	}
 	content, status := s.readAll(), Success
@@ -71,9 +71,6 @@ func (s *Shell) eachOperand(files []Arg, do func(file Arg, name string) Status) 
 	return status
 }
 
-// sure is the status of a command that needs something of which the answer is that.
-func sure(a Answer) Status { return [...]Status{Maybe: Assumed, Yes: Success, No: Failure}[a] }
-
 // isSpeltAsDir reports whether a path ends in a way that only a directory's can.
 func isSpeltAsDir(name string) bool {
 	return strings.HasSuffix(name, "/") || path.Base(name) == "." || path.Base(name) == ".."
@@ -86,10 +83,11 @@ func (s *Shell) missing(c *Call, name string) Status {
 
 func (s *Shell) rm(c *Call) Status {
 	o, exact := exactOptions(c.Args, "f,force r,R,recursive v,verbose preserve-root one-file-system")
-	if !exact || c.Name == "unlink" && len(c.Args) != 1 || slices.ContainsFunc(o.Words(), func(word string) bool {
+	onlySpeltAsDir := func(word string) bool {
 		return isSpeltAsDir(word) && (!s.m.FS.isDir(s.abs(word)) && s.m.FS.Stat(s.abs(word)).Exists == Yes ||
 			s.m.FS.inode(s.m.FS.entry(s.abs(word))).link != "")
-	}) {
+	}
+	if !exact || c.Name == "unlink" && len(c.Args) != 1 || slices.ContainsFunc(o.Words(), onlySpeltAsDir) {
 		return s.unmodelled(c)
 	}
 	c.chatter(o)

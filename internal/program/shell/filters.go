@@ -59,14 +59,16 @@ func (s *Shell) base64(c *Call) Status {
 func (s *Shell) gunzip(c *Call) Status {
 	o, exact := exactOptions(c.Args, "d,decompress,uncompress c,stdout,to-stdout k,keep f,force q,quiet")
 	prints := len(o.Operands) == 0 || c.Name == "zcat" || o.Has("c")
-	if c.Name == "gzip" && !o.Has("d") && prints {
+	packs := c.Name == "gzip" && !o.Has("d")
+	if packs && prints {
 		input, _ := s.input(c, o.Operands)
 		return s.unknownOf(c, input)
 	}
 	name := s.abs(append(o.Words(), "")[0])
 	plainName, suffixed := strings.CutSuffix(name, ".gz")
-	if !exact || c.Name == "gzip" && !o.Has("d") || len(o.Operands) > 1 || prints && o.Has("f") ||
-		!prints && (!suffixed || !o.Has("f") && s.m.FS.Stat(plainName).Written()) {
+	passesPlainText := prints && o.Has("f")
+	mayRefuse := !prints && (!suffixed || !o.Has("f") && s.m.FS.Stat(plainName).Written())
+	if !exact || packs || len(o.Operands) > 1 || passesPlainText || mayRefuse {
 		for _, file := range o.Words() {
 			s.mayHarm(c, s.abs(strings.TrimSuffix(file, ".gz")), rewrites)
 			s.mayHarm(c, s.abs(file+".gz"), rewrites)
@@ -200,8 +202,9 @@ func (s *Shell) headTail(c *Call) Status {
 	count := o.ValueOr("10", "n", "c")
 	digits := strings.TrimLeft(count, "+-")
 	n, ok := natural(digits)
-	if !exact || !ok || len(count) > len(digits)+1 || o.Has("n") && o.Has("c") || len(o.Operands) > 1 ||
-		len(o.Operands) == 1 && strings.HasPrefix(o.Operands[0].String(), "+") {
+	oneCount := ok && len(count) <= len(digits)+1 && (!o.Has("n") || !o.Has("c"))
+	oneInput := len(o.Operands) == 0 || len(o.Operands) == 1 && !strings.HasPrefix(o.Operands[0].String(), "+") // as in tail +2
+	if !exact || !oneCount || !oneInput {
 		return s.unmodelled(c)
 	}
 	input, status := s.input(c, o.Operands)
@@ -261,7 +264,7 @@ func (s *Shell) envsubst(c *Call) Status {
 	if !exact || len(o.Operands) > 1 || text.HasHole(list) {
 		return s.unmodelled(c)
 	}
-	input, env := s.readAll(), s.Env()
+	input, env := s.readAll(), s.env()
 	if opaque(input) {
 		return s.unknownOf(c, input)
 	}

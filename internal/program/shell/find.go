@@ -223,7 +223,7 @@ func isInPlace(word string) bool {
 
 // obscureFilled is for a command that may make files beside those that it is given, as with {}.bak.
 func (s *Shell) obscureFilled(c *Call, f search) {
-	if isAmong(path.Base(f.command[0].String()), readers) {
+	if text.OneOf(path.Base(f.command[0].String()), readers) {
 		return
 	}
 	for _, root := range f.roots {
@@ -239,7 +239,7 @@ func (s *Shell) unmodelledFind(c *Call, f search) Status {
 	c.Print(line(c.Hole()))
 	words := c.Strings()
 	for i, word := range words {
-		runs := text.OneOf(word, "-exec -execdir -ok -okdir") && i+1 < len(words) && !isAmong(path.Base(words[i+1]), readers)
+		runs := text.OneOf(word, "-exec -execdir -ok -okdir") && i+1 < len(words) && !text.OneOf(path.Base(words[i+1]), readers)
 		if runs || word == "-delete" || strings.HasPrefix(word, "-fprint") || word == "-fls" {
 			s.obscureEffects(c)
 			for _, root := range f.roots {

@@ -10,23 +10,6 @@ import (
 	"github.com/nodeboot/nodeboot/internal/text"
 )
 
-// Answer is yes, no, or not known before boot.
-type Answer uint8
-
-// The answers.
-const (
-	Maybe Answer = iota
-	Yes
-	No
-)
-
-func answer(yes bool) Answer {
-	if yes {
-		return Yes
-	}
-	return No
-}
-
 // File is a file or directory of an FS.
 type File struct {
 	Path    string
@@ -146,6 +129,11 @@ func (f *FS) presumed(name string) *inode {
 	if f.ruledOut(name) {
 		return &inode{File: File{Path: name, Exists: No}}
 	}
+	return unknownFile(name)
+}
+
+// unknownFile may exist, and may hold anything.
+func unknownFile(name string) *inode {
 	return &inode{File: File{Path: name, Mode: fileMode}, content: &rope{last: text.Hole(text.Origin{}, "content of "+name)}}
 }
 
@@ -230,14 +218,18 @@ func (f *FS) put(n *inode) {
 	if n.Path == "/" {
 		return
 	}
-	dir := parent(n.Path)
+	f.addToParent(n.Path)
+	if n.Exists != No {
+		f.mkdir(parent(n.Path), n.At)
+	}
+}
+
+func (f *FS) addToParent(name string) {
+	dir := parent(name)
 	if f.children[dir] == nil {
 		put(&f.children, dir, map[string]bool{})
 	}
-	f.children[dir][n.Path] = true
-	if n.Exists != No {
-		f.mkdir(dir, n.At)
-	}
+	f.children[dir][name] = true
 }
 
 // Mkdir makes a directory, and those above it.
@@ -266,8 +258,8 @@ func (f *FS) Chmod(name string, mode fs.FileMode) {
 	}
 }
 
-// Symlink makes name a link to an absolute target.
-func (f *FS) Symlink(target, name string, at text.Origin) {
+// symlink makes name a link to an absolute target.
+func (f *FS) symlink(target, name string, at text.Origin) {
 	name = f.entry(name)
 	before := f.inode(f.resolve(name)).content
 	f.put(&inode{File: File{Path: name, Mode: 0o777, At: at, Exists: Yes}, link: target})

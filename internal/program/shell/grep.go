@@ -30,7 +30,8 @@ func (s *Shell) grep(c *Call) Status {
 		exprs, files = []string{files[0].String()}, files[1:]
 	}
 	most, limited := natural(o.ValueOr("999999999", "m"))
-	if !exact || len(exprs) == 0 || !limited || most == 0 || len(files) > 1 || o.Has("o") && o.Has("v", "w", "n") {
+	plainOptions := exact && limited && most > 0 && (!o.Has("o") || !o.Has("v", "w", "n"))
+	if !plainOptions || len(exprs) == 0 || len(files) > 1 {
 		return s.unmodelled(c)
 	}
 	g := grepRun{c: c, o: o, found: No, exact: true, out: output{m: s.m}}
@@ -40,8 +41,10 @@ func (s *Shell) grep(c *Call) Status {
 		s.readSome(c, input)
 	}
 	// What grep prints of a binary file depends on its version and the locale.
-	if g.re == nil || strings.Contains(input.String(), "\x00") || o.Has("n", "m") && !input.Known() ||
-		o.Has("c") && (status.Failed() || o.Has("v") && slices.Contains(exprs, "")) {
+	isBinary := strings.Contains(input.String(), "\x00")
+	countsUnknown := o.Has("n", "m") && !input.Known()
+	mayPrintNoCount := o.Has("c") && (status.Failed() || o.Has("v") && slices.Contains(exprs, ""))
+	if g.re == nil || isBinary || countsUnknown || mayPrintNoCount {
 		if !o.Has("q") {
 			s.unknownOf(c, input)
 		}

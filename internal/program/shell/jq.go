@@ -234,8 +234,9 @@ func (s *Shell) jq(c *Call) Status {
 	indent, numeric := natural(o.ValueOr("2", "indent"))
 	const widestIndent = 7
 	layouts := slices.DeleteFunc([]string{"c", "tab", "indent"}, func(name string) bool { return !o.Has(name) })
-	if !exact || !numeric || indent == 0 || indent > widestIndent || len(layouts) > 1 || len(o.Operands) == 0 ||
-		slices.ContainsFunc(args, func(arg Arg) bool { return strings.HasPrefix(arg.String(), "--indent=") }) {
+	attachesIndent := slices.ContainsFunc(args, func(arg Arg) bool { return strings.HasPrefix(arg.String(), "--indent=") })
+	plainLayout := numeric && indent > 0 && indent <= widestIndent && len(layouts) <= 1
+	if !exact || !plainLayout || attachesIndent || len(o.Operands) == 0 {
 		return s.unmodelled(c)
 	}
 	f.program = o.Operands[0].Text

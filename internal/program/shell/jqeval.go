@@ -58,7 +58,7 @@ func isPortable(node any) bool {
 		}
 	case *gojq.ObjectKeyVal:
 		if !isObjectValue(node.Val) || node.Val != nil && strings.HasPrefix(node.Key, "$") ||
-			node.Val == nil && isAmong(node.Key, jqKeywords) {
+			node.Val == nil && text.OneOf(node.Key, jqKeywords) {
 			return false
 		}
 	}

@@ -92,7 +92,7 @@ func (f *filter) toString(v *value.Value) (*value.Value, error) {
 // environment is env. A variable that it lacks may still be one that the system sets.
 func (f *filter) environment() *value.Value {
 	fields := value.NewMap(nowhere)
-	for name, content := range f.s.Env() {
+	for name, content := range f.s.env() {
 		fields.Put(name, value.NewString(content))
 		f.holes = f.holes || !content.Known()
 	}
@@ -105,10 +105,9 @@ func (f *filter) plainFunction(name string, v *value.Value) (*value.Value, error
 	switch {
 	case name == "env":
 		return f.environment(), nil
-	case name == "tostring" || name == "tonumber" && (v.Opaque() || jqTypes[v.Kind()] == "number"):
-		if name == "tonumber" {
-			return v, nil
-		}
+	case name == "tonumber" && (v.Opaque() || jqTypes[v.Kind()] == "number"):
+		return v, nil
+	case name == "tostring":
 		return f.toString(v)
 	case name == "tojson":
 		return f.toJSON(v)

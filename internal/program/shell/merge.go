@@ -197,7 +197,7 @@ func (m *Machine) mergeFiles(name string, a, b *inode) *inode {
 	merged.Mode |= b.Mode.Perm()
 	merged.filledAt = a.filledAt.Or(b.filledAt)
 	merged.anyMode = a.anyMode || b.anyMode || a.Mode&0o111 != b.Mode&0o111
-	merged.twins = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.twins, b.twins))))
+	merged.twins = sortedSet(a.twins, b.twins...)
 	merged.complete, merged.opened = a.complete && b.complete, a.opened || b.opened
 	switch {
 	case a.link != b.link:

@@ -159,10 +159,7 @@ const separators = " \t\n,=\"'"
 func (m *Machine) mergeWords(a, b text.Text) text.Text {
 	words := func(t text.Text) (parts []text.Text) {
 		for at := 0; at < t.Len(); {
-			n := strings.IndexAny(t.String()[at:], separators)
-			if n < 0 {
-				n = t.Len() - at
-			}
+			n := lengthBefore(t.String()[at:], separators)
 			parts = append(parts, t.Slice(at, at+max(n, 1)))
 			at += max(n, 1)
 		}

@@ -49,7 +49,7 @@ func (e Event) UnusedVariables() []string {
 	if s.script.usageOf(e.Name).assigned {
 		return nil
 	}
-	return slices.DeleteFunc(s.Variables(), func(name string) bool {
+	return slices.DeleteFunc(s.variables(), func(name string) bool {
 		return s.vars.get(name).exported || s.script.usageOf(name) != usage{assigned: true, mentions: 1}
 	})
 }

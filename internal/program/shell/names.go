@@ -13,10 +13,11 @@ func (s *Shell) mktemp(c *Call) Status {
 	o, exact := exactOptions(c.Args, "d,directory u,dry-run q,quiet t p= tmpdir? suffix=")
 	template := append(o.Words(), "tmp.XXX")[0]
 	at := strings.LastIndex(template, "XXX")
-	dir := cmp.Or(o.ValueOr("", "p", "tmpdir"), s.Env()["TMPDIR"].String(), "/tmp")
+	dir := cmp.Or(o.ValueOr("", "p", "tmpdir"), s.env()["TMPDIR"].String(), "/tmp")
 	inDir := len(o.Operands) == 0 || o.Has("t", "p", "tmpdir")
-	if !exact || len(o.Operands) > 1 || at < 0 || strings.ContainsAny(template[at+len("XXX"):], "X/") ||
-		inDir && strings.Contains(template, "/") || o.Has("t") && o.Has("p", "tmpdir") {
+	plainTemplate := at >= 0 && !strings.ContainsAny(template[at+len("XXX"):], "X/")
+	twoDirs := inDir && strings.Contains(template, "/") || o.Has("t") && o.Has("p", "tmpdir")
+	if !exact || len(o.Operands) > 1 || !plainTemplate || twoDirs {
 		return s.unmodelled(c)
 	}
 	random := s.m.fresh(text.Hole(c.At, "random name"))

@@ -79,12 +79,10 @@ func (f *FS) loops(name string) bool {
 // forget lets anything be at a path that was surely absent.
 func (f *FS) forget(name string) {
 	for ; name != "/" && f.inode(name).Exists == No; name = parent(name) {
-		content := &rope{last: text.Hole(text.Origin{}, "content of "+name).InRun(f.Now())}
-		f.nodes.set(name, &inode{File: File{Path: name, Mode: fileMode}, content: content, opened: true})
-		if f.children[parent(name)] == nil {
-			put(&f.children, parent(name), map[string]bool{})
-		}
-		f.children[parent(name)][name] = true
+		n := unknownFile(name)
+		n.content.last, n.opened = n.content.last.InRun(f.Now()), true
+		f.nodes.set(name, n)
+		f.addToParent(name)
 	}
 }
 
@@ -165,7 +163,7 @@ func (s *Shell) mayRewrite(c *Call, n *inode, how harm, named bool) {
 	case n.link == "" && n.Written() && s.m.spendOn(n.content.text()):
 		edited := text.HoleOf(c.At, c.identity()+n.content.text().String(), n.Path+" as "+c.Name+" leaves it")
 		content := &rope{last: s.m.fresh(edited)}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{n.Path}, n.twins...)))) {
+		for _, name := range sortedSet(n.twins, n.Path) {
 			if old := files.inode(name); name == n.Path || old.twins != nil {
 				files.amend(name, func(now *inode) { now.content, now.anyMode = content, true })
 				if how&edits != 0 && named { // What only may have happened is not the user's edit, and gets no finding.
@@ -215,8 +213,7 @@ func (s *Shell) candidates(name Arg) (found []string) {
 			}
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return sortedSet(found)
 }
 
 // pathWords cuts text in any language into the words that may be paths.

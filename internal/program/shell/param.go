@@ -21,11 +21,10 @@ type parameter struct {
 }
 
 func (s *Shell) resolve(name string, subscript syntax.ArithmExpr, at text.Origin) parameter {
-	if name == "BASH_SOURCE" && s.returns == len(s.frames) && subscript == nil {
-		name = "0"
-	}
-	if word, ok := subscript.(*syntax.Word); ok && name == "BASH_SOURCE" && s.returns == len(s.frames) && word.Lit() == "0" {
-		name = "0"
+	if name == "BASH_SOURCE" && s.returns == len(s.frames) { // No file is being sourced.
+		if word, ok := subscript.(*syntax.Word); subscript == nil || ok && word.Lit() == "0" {
+			name = "0"
+		}
 	}
 	if syntax.ValidName(name) {
 		return s.resolveAt(s.placeOf(name, subscript), at)
@@ -97,9 +96,7 @@ func (s *Shell) resolveAt(where place, at text.Origin) parameter {
 	switch {
 	case i >= 0 && (v.assoc || i <= shifting) && !text.HasHole(p.key):
 		p.items = []item{firstOf(v.items[i])}
-	case len(v.items) > 0 && text.HasHole(p.key) || shifting < len(v.items):
-		return unknown("${" + p.name + "[" + p.key + "]}")
-	case !v.assoc && strings.HasPrefix(p.key, "-"):
+	case len(v.items) > 0 && text.HasHole(p.key), shifting < len(v.items), !v.assoc && strings.HasPrefix(p.key, "-"):
 		return unknown("${" + p.name + "[" + p.key + "]}")
 	}
 	return p
@@ -209,7 +206,7 @@ func (s *Shell) unbound(name string, at text.Origin, fatal bool) {
 	if fatal || syntax.ValidName(name) {
 		s.report(Event{Kind: UnsetVariable, At: at, Name: name, Fatal: fatal})
 		if len(s.unset) < maxUnset {
-			s.unset = append(s.unset, Unset{name, at})
+			s.unset = append(s.unset, name)
 		}
 	}
 	if fatal && s.live() {
@@ -227,7 +224,7 @@ func (s *Shell) indirect(p parameter, exp *syntax.ParamExp, source text.Text) pa
 	case exp.Names != 0:
 		p.all, p.items = exp.Names.String(), nil
 		starts := func(name string) bool { return strings.HasPrefix(name, exp.Param.Value) }
-		for _, name := range s.Variables() {
+		for _, name := range s.variables() {
 			if starts(name) {
 				p.items = append(p.items, item{value: text.At(at, name)})
 			}

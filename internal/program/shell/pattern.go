@@ -55,19 +55,6 @@ func cutsHole(masked string, at int) bool {
 	return at > 0 && at < len(masked) && masked[at-1] == 0 && masked[at] == 0
 }
 
-func (a Answer) not() Answer { return [...]Answer{Maybe: Maybe, Yes: No, No: Yes}[a] }
-
-func (a Answer) or(b Answer) Answer {
-	if a == No || b == Yes {
-		return b
-	}
-	return a
-}
-
-func (a Answer) and(b Answer) Answer { return a.not().or(b.not()).not() }
-
-func (a Answer) status() Status { return [...]Status{Maybe: Unknown, Yes: Success, No: Failure}[a] }
-
 func patternOf(pieces []piece) string {
 	return quotedWith(quoteGlob.Replace, pieces)
 }
@@ -170,8 +157,11 @@ var (
 
 // globMatcher compiles a shell pattern between two pieces of regular expression. It is nil for one that is not modelled.
 func (s *Shell) globMatcher(before, pat, after string, extended, fold Answer) *matcher {
-	if len(pat) > maxPattern || text.HasHole(pat) || !s.m.spend(8*len(pat)) || oddPattern().MatchString(pat) ||
-		fold == Maybe || fold == Yes && strings.Contains(pat, "[:") || extended == Maybe && extendedOperator().MatchString(pat) {
+	if len(pat) > maxPattern || text.HasHole(pat) || !s.m.spend(8*len(pat)) || oddPattern().MatchString(pat) {
+		return nil
+	}
+	caseIsOpen := fold == Maybe || fold == Yes && strings.Contains(pat, "[:")
+	if caseIsOpen || extended == Maybe && extendedOperator().MatchString(pat) {
 		return nil
 	}
 	mode, flags := pattern.Mode(0), "(?s)"

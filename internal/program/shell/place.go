@@ -49,7 +49,7 @@ func (s *Shell) place(c *Call) Status {
 		return Failure
 	}
 	bases := pluck(sources, func(source Arg) string { return path.Base(source.String()) })
-	if slices.Sort(bases); len(slices.Compact(bases)) < len(sources) && !anyLoose(sources) { // It keeps the first of one name.
+	if len(sortedSet(bases)) < len(sources) && !anyLoose(sources) { // It keeps the first of one name.
 		return s.unmodelled(c)
 	}
 	to := s.abs(target.String())
@@ -105,6 +105,11 @@ func (p placing) one(source Arg, to string) Status {
 	if entry := files.inode(files.entry(from)); entry.link != "" && p.keepsLinks() && !isSpeltAsDir(source.String()) {
 		old = entry
 	}
+	sameFile := old.Path == files.resolve(to) || old.Path == there.Path ||
+		slices.Contains(old.twins, there.Path) && there.twins != nil || old.link != "" && files.resolve(from) == there.Path
+	intoItself := strings.HasPrefix(there.Path, old.Path+"/")
+	movesOddly := p.Name == "mv" && // dir/. or link/
+		(path.Base(source.String()) == "." || isSpeltAsDir(source.String()) && files.inode(files.entry(from)).link != "")
 	switch {
 	case source.Loose && source.Known(): // any number of unknown files
 		p.unknownFiles(path.Base(from), parent(to))
@@ -112,12 +117,9 @@ func (p placing) one(source Arg, to string) Status {
 	case old.Exists == No:
 		return p.s.missing(p.Call, from)
 	case old.Mode.IsDir() && p.Name != "mv" && !p.o.Has("r", "a"), isSpeltAsDir(source.String()) && files.surelyFile(from),
-		strings.HasPrefix(there.Path, old.Path+"/") && (p.Name == "mv" || files.surelyFile(old.Path)):
+		intoItself && (p.Name == "mv" || files.surelyFile(old.Path)):
 		return Failure
-	case old.Path == files.resolve(to) || old.Path == there.Path || slices.Contains(old.twins, there.Path) && there.twins != nil,
-		strings.HasPrefix(there.Path, old.Path+"/"),
-		old.link != "" && files.resolve(from) == there.Path, p.Name == "mv" && path.Base(source.String()) == ".",
-		p.Name == "mv" && isSpeltAsDir(source.String()) && files.inode(files.entry(from)).link != "":
+	case sameFile || intoItself || movesOddly:
 		return p.unclear(old.Path, to)
 	case p.o.Has("n") && there.Exists == Yes && !there.Mode.IsDir():
 		return Assumed // Some versions fail.
@@ -241,7 +243,7 @@ func (p placing) copyFile(source text.Text, old *inode, to string) Status {
 		files.relativeLink(old.relative, to, p.At)
 		return Success
 	case old.link != "":
-		files.Symlink(old.link, to, p.At)
+		files.symlink(old.link, to, p.At)
 		return Success
 	case replaces:
 		files.detach(to)
@@ -303,9 +305,9 @@ func (p placing) link(source Arg, to string) Status {
 		case !symbolic && old.relative != "":
 			files.relativeLink(old.relative, to, p.At)
 		case !symbolic:
-			files.Symlink(old.link, to, p.At)
+			files.symlink(old.link, to, p.At)
 		case path.IsAbs(source.String()):
-			files.Symlink(from, to, p.At)
+			files.symlink(from, to, p.At)
 		default:
 			files.relativeLink(source.String(), to, p.At)
 		}
@@ -328,7 +330,7 @@ func (p placing) isFileFrom(source Arg, to string) bool {
 }
 
 func (f *FS) relativeLink(target, name string, at text.Origin) {
-	f.Symlink(path.Join(parent(f.entry(name)), target), name, at)
+	f.symlink(path.Join(parent(f.entry(name)), target), name, at)
 	f.amend(f.entry(name), func(n *inode) { n.relative = target })
 }
 
@@ -345,7 +347,7 @@ func (f *FS) detach(name string) {
 
 // pair makes name a hard link to a file, so that a write to either makes the other unknown.
 func (f *FS) pair(old *inode, name string) {
-	twins := slices.Compact(slices.Sorted(slices.Values(append([]string{old.Path, name}, old.twins...))))
+	twins := sortedSet(old.twins, old.Path, name)
 	for _, twin := range twins {
 		f.amend(twin, func(n *inode) {
 			if n.twins != nil || twin == name || twin == old.Path {

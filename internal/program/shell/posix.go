@@ -17,12 +17,8 @@ type dialect struct {
 	escapes        bool // \n, \t and \r are control characters, as in sed
 }
 
-// posixMatcher compiles a basic or extended regular expression as GNU reads it. It is nil for one with holes, and for
+// posixRegexp compiles a basic or extended regular expression as GNU reads it. It is nil for one with holes, and for
 // any that Go might read otherwise: back-references, stray backslashes, and repetitions of nothing or of each other.
-func (m *Machine) posixMatcher(expr string, extended, fold bool) *matcher {
-	return m.posixRegexp(expr, dialect{extended: extended, fold: fold})
-}
-
 func (m *Machine) posixRegexp(expr string, d dialect) *matcher {
 	if text.HasHole(expr) || len(expr) > maxPattern || !utf8.ValidString(expr) || d.fold && !isASCII(expr) {
 		return nil

@@ -121,10 +121,7 @@ var conversion = lazyregexp.New(`^%([-+ #0]*)(\*|[0-9]*)(\.\*|\.[0-9]*)?(.?)`)
 func (p *printer) format(format text.Text) {
 	str := format.String()
 	for at := 0; at < len(str) && p.m.spent == "" && !p.stopped; {
-		n := strings.IndexByte(str[at:], '%')
-		if n < 0 {
-			n = len(str) - at
-		}
+		n := lengthBefore(str[at:], "%")
 		plain, _ := escapes(format.Slice(at, at+n), ansiEscapes)
 		if !p.builtin && otherEscapes().MatchString(str[at:at+n]) {
 			p.giveUp(format)
@@ -184,7 +181,6 @@ func (p *printer) amount(spec string) string {
 		if given := p.next().String(); strconv.Itoa(index(given)) == given && (start == "" || index(given) >= 0) && given != "0" {
 			return start + given
 		}
-		return spec
 	}
 	return spec
 }

@@ -62,10 +62,12 @@ func (s *Shell) read(c *Call) Status {
 	if !o.Has("r") && delimiter == "\n" {
 		input = input.ReplaceAll("\\\n", "")
 	}
-	unfollowed := o.Has("n", "N", "e") || strings.Trim(o.ValueOr("1", "t"), "0.") == "" || from.others != nil || !ifs.Known() ||
-		!text.OneOf(o.ValueOr("0", "u"), "0 3 4 5 6 7 8 9") && from.pipe == "" || text.HasHole(o.ValueOr("", "d")) ||
-		strings.Contains(nameBytes, delimiter) && !s.m.pipes.get(from.pipe).unread().Known() ||
-		!o.Has("r") && escapesAny(input.String(), ifs.String()+"\n")
+	oddOptions := o.Has("n", "N", "e") || strings.Trim(o.ValueOr("1", "t"), "0.") == ""
+	unknownStream := from.others != nil || !text.OneOf(o.ValueOr("0", "u"), "0 3 4 5 6 7 8 9") && from.pipe == ""
+	unknownEnd := text.HasHole(o.ValueOr("", "d")) ||
+		strings.Contains(nameBytes, delimiter) && !s.m.pipes.get(from.pipe).unread().Known()
+	unknownFields := !ifs.Known() || !o.Has("r") && escapesAny(input.String(), ifs.String()+"\n")
+	unfollowed := oddOptions || unknownStream || unknownEnd || unknownFields
 	if open := firstOpenHole(input.String(), delimiter); unfollowed || open < input.Len() {
 		if status = Unknown; unfollowed {
 			open = 0

@@ -93,7 +93,7 @@ func redirectedBy(r *syntax.Redirect) []string {
 }
 
 // keepsRedirections reports exec with no command.
-func (s *Shell) keepsRedirections(c *Call) bool {
+func (c *Call) keepsRedirections() bool {
 	return slices.Equal(c.Strings(), []string{"exec"}) || slices.Equal(c.Strings(), []string{"command", "exec"})
 }
 

@@ -196,7 +196,6 @@ func (s *Shell) forgetWatched(round func()) bool {
 // forget leaves it open whether a file exists, and what it holds.
 func (s *Shell) forget(name string) {
 	if n := s.m.FS.inode(name); !n.Mode.IsDir() {
-		content := &rope{last: text.Hole(text.Origin{}, "content of "+name)}
-		s.m.FS.nodes.set(name, &inode{File: File{Path: name, Mode: fileMode}, content: content})
+		s.m.FS.nodes.set(name, unknownFile(name))
 	}
 }

@@ -52,14 +52,18 @@ func (s *Shell) result() Result {
 }
 
 func (s *Shell) process(script text.Text, p Process) Result {
+	s.startByShebang(script)
+	s.follow(script, p)
+	return s.end(0)
+}
+
+func (s *Shell) startByShebang(script text.Text) {
 	if first, _, _ := script.Cut("\n"); strings.HasPrefix(first.String(), "#!") {
 		words := first.From(2).Fields()
 		if i := slices.IndexFunc(words, func(w text.Text) bool { return IsShell(w.String()) }); i >= 0 {
 			s.start(words[i].String(), pluck(words[i+1:], func(w text.Text) Arg { return Arg{Text: w} }))
 		}
 	}
-	s.follow(script, p)
-	return s.end(0)
 }
 
 // end closes a process or subshell, and runs its EXIT trap.
@@ -297,7 +301,7 @@ func (s *Shell) redirected(stmt *syntax.Stmt) (checked bool) {
 	}
 	s.trace(stmt.Cmd)
 	if len(stmt.Redirs) > 0 {
-		if !simple || !s.keepsRedirections(c) {
+		if !simple || !c.keepsRedirections() {
 			defer s.restoreDescriptors(s.descriptors, stmt.Redirs, len(s.pending))
 		}
 		if simple && len(c.Args) == 0 { // With no command, the variables are set first.

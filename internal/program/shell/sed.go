@@ -59,7 +59,7 @@ func (s *Shell) sed(c *Call) Status {
 	}
 	status := Success
 	if !call.followed {
-		status = sure(Maybe)
+		status = Assumed
 		if parser.source.Known() {
 			status = Unknown
 		}

@@ -103,9 +103,10 @@ func (p *sedParser) commands() ([]*sedCommand, error) {
 func linkLabels(commands []*sedCommand) bool {
 	labels := map[string]int{"": len(commands)}
 	for i, cmd := range commands {
-		if _, taken := labels[cmd.text.String()]; cmd.name == ':' && taken {
-			return false
-		} else if cmd.name == ':' {
+		if cmd.name == ':' {
+			if _, taken := labels[cmd.text.String()]; taken {
+				return false
+			}
 			labels[cmd.text.String()] = i
 		}
 	}
@@ -164,9 +165,7 @@ func (p *sedParser) command(first bool) (*sedCommand, error) {
 func (p *sedParser) upTo(ends string) text.Text {
 	p.skip(" \t")
 	from := p.at
-	for p.rest() != "" && strings.IndexByte(ends, p.rest()[0]) < 0 {
-		p.at++
-	}
+	p.at += lengthBefore(p.rest(), ends)
 	return p.source.Slice(from, p.at)
 }
 

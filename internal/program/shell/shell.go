@@ -88,8 +88,6 @@ type Process struct {
 	// Before and After are called around each top-level statement of the script, with the same Statement. Only
 	// After sees its effects. Statements that are never reached go to Skipped.
 	Before, After, Skipped func(*Statement)
-
-	words []Arg // Args, where they come from a script
 }
 
 // Statement is a top-level statement, and all it did through functions, sourced files and child scripts.
@@ -102,7 +100,7 @@ type Statement struct {
 	FilesWritten []string
 	Commands     []*Call
 
-	seen    map[[2]any]bool
+	seen    map[listed]bool
 	touched map[Touch]bool
 }
 
@@ -230,5 +228,5 @@ func (b Branch) Excludes(other Branch) bool {
 
 // Run follows a script as a new process. Options in its #! line count.
 func (m *Machine) Run(script text.Text, p Process) Result {
-	return m.NewShell(p).process(script, p)
+	return m.newShell(p).process(script, p)
 }

@@ -43,7 +43,7 @@ func shown(t text.Text) string { return text.FillHoles(t.String(), func(string) 
 
 func (b *boot) run(script string) *boot {
 	p := Process{Dir: b.dir, After: func(st *Statement) { b.statements = append(b.statements, st) }}
-	s := b.NewShell(p)
+	s := b.newShell(p)
 	out := b.newPipe(text.Text{})
 	s.fds[1] = out
 	b.result = s.process(text.File("s.sh", script), p)
@@ -114,7 +114,8 @@ func TestHandlersAreReached(t *testing.T) {
 		"/etc/eks/join.sh a", "cd /etc/eks; ./join.sh a", "bash -ex /etc/eks/join.sh a", "sudo -E -u root /etc/eks/join.sh a",
 		"J=/etc/eks/join.sh; time nohup $J a", "source /etc/eks/join.sh a", "exec /etc/eks/join.sh a", "PATH=$PATH:/etc/eks; join.sh a",
 		"sh -c '/etc/eks/join.sh $1' sh a", "echo '/etc/eks/join.sh a' >/x; chmod 755 /x; /x", "/etc/eks/join.sh a 2>&1 | tee /log",
-		"if probe; then /etc/eks/join.sh a; else exit 1; fi", "[ -f /done ] && exit 0; /etc/eks/join.sh a",
+		"env -C /etc/eks ./join.sh a", "flock --wait 30 /lock /etc/eks/join.sh a", "sudo -i ../etc/eks/join.sh a",
+		"sudo -l /etc/eks/join.sh b; sudo --chdir /etc eks/join.sh a", "if probe; then /etc/eks/join.sh a; else exit 1; fi", "[ -f /done ] && exit 0; /etc/eks/join.sh a",
 		"set -e; f() { probe || return 1; /etc/eks/join.sh a; }; f", "exec > >(tee /log | logger) 2>&1; eval /etc/eks/join.sh a",
 	} {
 		b := newBoot().run(script)
@@ -142,7 +143,7 @@ func TestOneCallInEachBranch(t *testing.T) {
 func TestCallDetails(t *testing.T) {
 	b := newBoot().run("F='-a -b'\nexport E=1; L=x$NONE\nP=2 /etc/eks/join.sh $F \"$L\" $(more)")
 	args := b.joins[0].Args
-	if args[0].Split || !args[1].Split || args[1].Origin().String() != "s.sh:1" || args[2].Unset[0].Name != "NONE" || args[2].Loose || !args[3].Loose {
+	if args[0].Split || !args[1].Split || args[1].Origin().String() != "s.sh:1" || args[2].Unset[0] != "NONE" || args[2].Loose || !args[3].Loose {
 		t.Errorf("arguments %+v", args)
 	}
 	if len(b.env) != 2 || b.env["E"].String() != "1" || b.env["P"].String() != "2" {

@@ -33,6 +33,14 @@ func (s *Shell) separator() text.Text {
 	return text.Plain(ifs.String()[:min(1, ifs.Len())])
 }
 
+// lengthBefore is the offset of the first of some characters in s, or the length of s.
+func lengthBefore(s, chars string) int {
+	if n := strings.IndexAny(s, chars); n >= 0 {
+		return n
+	}
+	return len(s)
+}
+
 func isBlank(b byte) bool { return b == ' ' || b == '\t' || b == '\n' }
 
 func (f *splitter) split(pieces []piece) {
@@ -40,8 +48,9 @@ func (f *splitter) split(pieces []piece) {
 	for i, p := range pieces {
 		if p.boundary {
 			// Between separators that are not blanks, bash's versions differ on an empty element.
-			if ifs := f.s.separator().String(); !p.quoted && ifs != "" && !isBlank(ifs[0]) && len(f.current) == 0 ||
-				!p.quoted && ifs != "" && !isBlank(ifs[0]) && strings.IndexAny(p.String(), f.s.ifs().String()) == 0 {
+			separator := f.s.separator().String()
+			notBlank := !p.quoted && separator != "" && !isBlank(separator[0])
+			if notBlank && (len(f.current) == 0 || strings.IndexAny(p.String(), f.s.ifs().String()) == 0) {
 				f.flush()
 				f.current = []piece{{Text: alike(pieces[i-1].Text, "empty"), loose: true}}
 			}
@@ -63,10 +72,7 @@ func (f *splitter) split(pieces []piece) {
 func (f *splitter) splitAt(ifs string, p piece, afterBlank bool) bool {
 	str := mask(p.String())
 	for at := 0; at < len(str) && f.s.m.spent == ""; {
-		n := strings.IndexAny(str[at:], ifs)
-		if n < 0 {
-			n = len(str) - at
-		}
+		n := lengthBefore(str[at:], ifs)
 		switch {
 		case n > 0:
 			part := p.Slice(at, at+n)

@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"strings"
+	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -59,7 +59,7 @@ type Shell struct {
 	failureEnds         bool // if that fails, set -e ends the script
 	returns             int  // how many functions and sourced files enclose it
 	pending             []pending
-	unset               []Unset      // met by the expansion that is under way
+	unset               []string     // met by the expansion that is under way
 	mayFail, maySucceed bool         // ways that exit so were left aside
 	captured            ending       // of the last command substitution
 	assigning           bool         // the command has only assignments, so that is its status
@@ -102,16 +102,15 @@ type function struct {
 	exported bool
 }
 
-// NewShell starts a shell with no script, for Eval.
-func (m *Machine) NewShell(p Process) *Shell {
+func (m *Machine) newShell(p Process) *Shell {
 	s := &Shell{m: m, name: p.Path, statement: &Statement{}}
 	s.cwd = "/"
 	s.cwd = s.abs(p.Dir)
 	m.spend(itemCost * (len(p.Env) + len(p.Args) + 8))
 	for name, value := range p.Env {
-		s.vars.set(name, &variable{items: []item{{key: "0", value: value}}, exported: true})
+		s.vars.set(name, &variable{items: scalar(value), exported: true})
 	}
-	s.vars.set("IFS", &variable{items: []item{{key: "0", value: text.Plain(" \t\n")}}})
+	s.vars.set("IFS", &variable{items: scalar(text.Plain(" \t\n"))})
 	s.options.put(braceExpand, Yes)
 	s.options.put(patsubReplacement, m.since(bash52))
 	for fd := 3; fd < len(s.fds); fd++ {
@@ -119,9 +118,6 @@ func (m *Machine) NewShell(p Process) *Shell {
 	}
 	s.around.Script, s.noHome = p.Name, p.NoHome
 	s.params = pluck(p.Args, func(arg text.Text) Arg { return Arg{Text: arg, Word: arg} })
-	for i, word := range p.words {
-		s.params[i].Loose = word.many()
-	}
 	return s
 }
 
@@ -130,8 +126,14 @@ func (s *Shell) report(e Event) {
 	s.m.report(e)
 }
 
+// listed is a name in one of the lists of a Statement.
+type listed struct {
+	list *[]string
+	name string
+}
+
 func (st *Statement) note(list *[]string, name string) {
-	if key := [2]any{list, name}; !st.seen[key] {
+	if key := (listed{list, name}); !st.seen[key] {
 		put(&st.seen, key, true)
 		*list = append(*list, name)
 	}
@@ -152,13 +154,18 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-// byName gives each of a key's space-separated names its own entry.
-func byName(table map[string]command) map[string]command {
-	commands := map[string]command{}
-	for names, run := range table {
-		for name := range strings.FieldsSeq(names) {
-			commands[name] = run
-		}
+//go:noinline
+func pluck[T, V any](from []T, field func(T) V) []V {
+	values := make([]V, len(from))
+	for i, one := range from {
+		values[i] = field(one)
 	}
-	return commands
+	return values
+}
+
+// sortedSet gives the names in order, each once. It is nil if there are none.
+func sortedSet(names []string, more ...string) []string {
+	all := slices.Concat(names, more)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -33,12 +33,6 @@ func (s *Shell) subshell(body func()) Result {
 	return result
 }
 
-// passedOn is the status of a subshell, as that of the running command.
-func (r Result) passedOn(s *Shell) Status {
-	s.inexact = s.vague
-	return r.Status
-}
-
 // capture runs body in a subshell, and returns what it prints.
 func (s *Shell) capture(body func()) text.Text {
 	out := s.m.newPipe(text.Text{})

@@ -65,88 +65,13 @@ func (s *Shell) takesDetour(c *Call) (found bool) {
 			if n := s.m.FS.Stat(dir); element != ".." || n.Path == dir && n.Exists != No && !n.Written() {
 				continue
 			}
-			if found = true; !isAmong(c.Name, readers) {
+			if found = true; !text.OneOf(c.Name, readers) {
 				s.mayHarm(c, path.Join(s.m.FS.resolve(dir), path.Join(elements[i:]...)), anyHarm)
 				s.m.FS.forget(dir)
 			}
 		}
 	}
 	return found
-}
-
-// optionRule is one option of a usage.
-type optionRule struct {
-	name           string
-	valued, joined bool
-}
-
-func findOption(usage, name string) (optionRule, bool) {
-	for option := range strings.FieldsSeq(usage) {
-		if names := strings.Split(strings.TrimRight(option, "=?"), ","); slices.Contains(names, name) {
-			return optionRule{names[0], strings.HasSuffix(option, "="), strings.HasSuffix(option, "?")}, true
-		}
-	}
-	return optionRule{name: name}, false
-}
-
-// exactOptions reads arguments as getopt_long does, and reports whether each option is in the usage. That lists the
-// options with their other names, as in "n,quiet e,expression= i,in-place?", and each is given by its first name. One
-// with = takes a value, and one with ? may have a value attached. After a leading "+ " options end at the first operand.
-func exactOptions(args []Arg, usage string) (o Options, exact bool) {
-	p := optionParser{args: args, usage: usage, exact: true}
-	for len(p.args) > 0 {
-		arg := p.args[0]
-		p.args = p.args[1:]
-		switch word := arg.String(); {
-		case word == "--":
-			p.Operands, p.args = append(p.Operands, p.args...), nil
-		case strings.HasPrefix(word, "--"):
-			name, value, attached := arg.From(2).Cut("=")
-			rule := p.add(name.String(), value, attached)
-			p.exact = p.exact && name.Len() > 1 && (!attached || rule.valued || rule.joined)
-		case len(word) > 1 && word[0] == '-':
-			for k := 1; k < len(word) && p.exact; k++ {
-				if rule := p.add(word[k:k+1], arg.From(k+1), k+1 < len(word)); rule.valued || rule.joined {
-					break
-				}
-			}
-		case strings.HasPrefix(usage, "+ "):
-			p.Operands, p.args = append([]Arg{arg}, p.args...), nil
-		default:
-			p.Operands = append(p.Operands, arg)
-		}
-	}
-	return p.Options, p.exact
-}
-
-type optionParser struct {
-	Options
-	args  []Arg
-	usage string
-	exact bool
-}
-
-func (p *optionParser) add(name string, value text.Text, attached bool) optionRule {
-	const mostOptions = 256
-	rule, listed := findOption(p.usage, name)
-	switch {
-	case !rule.valued && !rule.joined:
-		value = text.Text{}
-	case rule.joined || attached:
-	case len(p.args) == 0:
-		listed = false
-	default:
-		value, p.args = p.args[0].Text, p.args[1:]
-	}
-	p.exact = p.exact && listed && name != "+" && len(p.Given) < mostOptions
-	p.Given = append(p.Given, Option{rule.name, value})
-	return rule
-}
-
-// mayBeOptions reports whether the first operand is unquoted unknown text before others, as in sed $FLAGS s/a/b/ file.
-func mayBeOptions(operands []Arg) bool {
-	const others = 2
-	return len(operands) > others && operands[0].many() && text.IsHole(operands[0].String())
 }
 
 // unmodelled stands in for a tool that is used in a way that is not followed.
@@ -254,8 +179,6 @@ func (s *Shell) lines(t text.Text) []text.Text {
 	}
 	return slices.Collect(t.Lines())
 }
-
-func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
 
 // natural reads a number that is only digits.
 func natural(s string) (int, bool) {

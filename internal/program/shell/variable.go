@@ -39,7 +39,7 @@ type scope struct {
 type item struct {
 	key   string
 	value text.Text
-	unset []Unset
+	unset []string
 	loose bool // it stands for any number of elements
 	maybe bool // it may not be set
 }
@@ -96,8 +96,8 @@ func (s *Shell) setNamed(name, value text.Text) bool {
 	return ok && s.setItem(to.name, item{key: to.key, value: value})
 }
 
-// Env returns the exported variables.
-func (s *Shell) Env() map[string]text.Text {
+// env returns the exported variables.
+func (s *Shell) env() map[string]text.Text {
 	s.m.spend(len(s.vars.now) * itemCost / 8)
 	env := map[string]text.Text{}
 	for name, v := range s.vars.now {
@@ -114,8 +114,8 @@ func (s *Shell) Env() map[string]text.Text {
 	return env
 }
 
-// Variables returns the names of the variables that are set, sorted.
-func (s *Shell) Variables() []string {
+// variables returns the names of those that are set, sorted.
+func (s *Shell) variables() []string {
 	s.m.spend(len(s.vars.now) * itemCost)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.vars.now)), func(name string) bool {
 		return s.vars.get(name) == nil || len(s.vars.get(name).items) == 0
@@ -191,11 +191,9 @@ func (s *Shell) expandAgain(t text.Text) text.Text {
 	if !strings.ContainsAny(t.String(), "$`\"'\\") {
 		return t
 	}
-	if sc := s.m.parse(text.Concat(text.Plain("x="), t)); sc.err == "" && len(sc.stmts) == 1 {
-		if call, ok := sc.stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Assigns) == 1 && len(call.Args) == 0 {
-			defer override(&s.script, sc)()
-			return s.word(call.Assigns[0].Value)
-		}
+	if sc, assign := s.m.parseAssignment("x", t); assign != nil {
+		defer override(&s.script, sc)()
+		return s.word(assign.Value)
 	}
 	return s.m.fresh(text.Hole(t.Origin(), t.String()))
 }

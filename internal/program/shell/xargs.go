@@ -96,7 +96,7 @@ func (s *Shell) unknownItems(c *Call, command []Arg, placeholder string, input t
 	inner := c.shifted(words)
 	if text.OneOf(inner.Name, inAnyOrder) && opaque(input) {
 		s.perhaps(func() { s.capture(func() { s.program(inner) }) })
-	} else if !isAmong(inner.Name, readers) {
+	} else if !text.OneOf(inner.Name, readers) {
 		s.obscureEffects(inner)
 		s.obscureItems(c, input)
 	}
@@ -116,10 +116,7 @@ func (s *Shell) obscureItems(c *Call, input text.Text) {
 // splitAt gives the runs of text between any of some bytes.
 func splitAt(t text.Text, separators string) (fields []text.Text) {
 	for str, at := t.String(), 0; at < len(str); at++ {
-		n := strings.IndexAny(str[at:], separators)
-		if n < 0 {
-			n = len(str) - at
-		}
+		n := lengthBefore(str[at:], separators)
 		if n > 0 {
 			fields = append(fields, t.Slice(at, at+n))
 		}
