@@ -160,7 +160,7 @@ func (f *fleet) managed(r *resource, uses []*use) *carrier.Group {
 		Version: r.known("version"), InstanceTypes: r.strings("instance_types"),
 		Labels: r.stringMap(r.values.Get("labels"), r.unknown.Get("labels")), Taints: value.NewList(r.at),
 	}
-	config := r.scope.module().resources[r.block()].Get("expressions")
+	config := r.config().Get("expressions")
 	// An attribute that is left to EKS is unknown in a plan too.
 	if m.Version == "" && !config.Get("version").Exists() {
 		m.Version = f.clusterVersion(r)
@@ -252,7 +252,7 @@ func (f *fleet) instance(r *resource, uses []*use) *carrier.Group {
 	t, tags := f.template(r), keys(r.values.Get("tags"))
 	if len(uses) > 0 && uses[0].template != nil {
 		// What an instance leaves to its template is unknown in a plan.
-		config := r.scope.module().resources[r.block()].Get("expressions")
+		config := r.config().Get("expressions")
 		if !t.Image.Known() && !config.Get("ami").Exists() {
 			t.Image = text.Text{}
 		}

@@ -58,10 +58,10 @@ type plan struct {
 type resource struct {
 	src   text.Text
 	scope *scope
-	// Key is the index as an address spells it, such as [0] or ["a"], and empty without one.
+	// key is the index as an address spells it, such as [0] or ["a"], and empty without one.
 	kind, name, key string
 	at              text.Origin
-	// Unknown and sensitive mirror values, with true at each place that is so.
+	// unknown and sensitive mirror values, with true at each place that is so.
 	values, unknown, sensitive gjson.Result
 	recreated                  bool
 }
@@ -232,11 +232,15 @@ func (r *resource) address() string { return r.scope.prefix + r.block() + r.key 
 func (r *resource) text(path string) text.Text {
 	switch v := r.values.Get(path); {
 	case v.Type == gjson.String:
-		return r.src.Slice(v.Index, v.Index+len(v.Raw)).Align(1, v.Str)
+		return r.unquoted(v)
 	case r.unknown.Get(path).Type == gjson.True || !v.Exists() && r.sensitive.Get(path).Type == gjson.True:
 		return text.Hole(r.at, r.block()+"."+path)
 	}
 	return text.Text{}
+}
+
+func (r *resource) unquoted(v gjson.Result) text.Text {
+	return r.src.Slice(v.Index, v.Index+len(v.Raw)).Align(1, v.Str)
 }
 
 // known gives a string attribute if the plan shows it.
@@ -256,7 +260,7 @@ func (r *resource) stringMap(object, unknown gjson.Result) *value.Value {
 	m := value.NewMap(r.at)
 	for key, v := range object.ForEach {
 		if v.Type == gjson.String {
-			field := value.NewString(r.src.Slice(v.Index, v.Index+len(v.Raw)).Align(1, v.Str))
+			field := value.NewString(r.unquoted(v))
 			field.Key = r.src.OriginAt(key.Index)
 			m.Put(key.Str, field)
 		}

@@ -136,6 +136,22 @@ func TestJoins(t *testing.T) {
 	}
 }
 
+// A reference to a whole module leads through all its outputs, of which two end in the locals of different modules.
+func TestWholeModuleGivesOneAnswer(t *testing.T) {
+	const configuration = `,"configuration":{"root_module":{"resources":[{"mode":"managed","type":"aws_eks_node_group","name":"g",` +
+		`"expressions":{"launch_template":[{"id":{"references":["module.m"]}}]}}],"module_calls":{"m":{` +
+		`"expressions":{"given":{"references":["local.x"]}},"module":{"outputs":{` +
+		`"given":{"expression":{"references":["var.given"]}},"id":{"expression":{"references":["local.id"]}}}}}}}}}`
+	plan := strings.TrimSuffix(planOf(change("aws_launch_template.a", template("A", ""), `"id":true`),
+		change("module.m.aws_launch_template.b", template("B", ""), `"id":true`),
+		change("aws_eks_node_group.g", `{"launch_template":[{}]}`, `"launch_template":[{"id":true}]`)), "}") + configuration
+	for range 100 {
+		if diff := cmp.Diff([]string{"aws_launch_template.a A", "aws_eks_node_group.g managed B"}, summary(plan)); diff != "" {
+			t.Fatal(diff)
+		}
+	}
+}
+
 func TestPlaceIsTheUserData(t *testing.T) {
 	plan := "{\"terraform_version\": \"1.9.0\", \"resource_changes\": [\n" + change("aws_s3_bucket.b", "{}", "") + ",\n" +
 		change("aws_launch_template.a", "\n  "+template("A", ""), "") + "]}"

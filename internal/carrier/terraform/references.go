@@ -22,6 +22,8 @@ type module struct {
 	resources map[string]gjson.Result
 	calls     map[string]*module
 	outputs   map[string]gjson.Result
+	// outputNames are in the order of the plan, so that a search through all outputs always ends in the same place.
+	outputNames []string
 }
 
 func (m *module) index() *module {
@@ -30,6 +32,7 @@ func (m *module) index() *module {
 	}
 	members := fields(m.raw)
 	m.resources, m.calls, m.outputs = map[string]gjson.Result{}, map[string]*module{}, fields(members["outputs"])
+	m.outputNames = keys(members["outputs"])
 	for _, item := range members["resources"].ForEach {
 		if kind := kindOf(item); kind != "" {
 			m.resources[kind+"."+item.Get("name").Str] = item
@@ -86,6 +89,9 @@ func (s *scope) module() *module {
 	return s.config.index()
 }
 
+// config is the block that r is an instance of.
+func (r *resource) config() gjson.Result { return r.scope.module().resources[r.block()] }
+
 // segments splits an address or a reference at the dots outside its keys.
 func segments(address string) []string {
 	var all []string
@@ -122,7 +128,7 @@ type search struct {
 // trace follows the first of the attributes that r's configuration sets.
 func (r *resource) trace(kinds []string, attributes ...string) *search {
 	s := &search{kinds: kinds}
-	config := r.scope.module().resources[r.block()]
+	config := r.config()
 	for _, attribute := range attributes {
 		if expression := config.Get("expressions." + attribute); expression.Exists() {
 			s.follow(r.scope, expression, config.Get("for_each_expression"), r.key)
@@ -186,9 +192,9 @@ func (s *search) step(in *scope, parts []string, forEach gjson.Result, key strin
 			s.follow(child, child.module().outputs[output].Get("expression"), gjson.Result{}, key)
 			return
 		}
-		for _, output := range child.module().outputs {
+		for _, output := range child.module().outputNames {
 			if s.steps++; s.steps <= maxSteps {
-				s.follow(child, output.Get("expression"), gjson.Result{}, key)
+				s.follow(child, child.module().outputs[output].Get("expression"), gjson.Result{}, key)
 			}
 		}
 	default:
