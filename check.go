@@ -45,6 +45,10 @@ func (o FSOptions) validate() error {
 	return cmp.Or(load.ValidateTarget(o.Target), validateRules(o.Ignore), validateRequirements(o.Require))
 }
 
+func (o FSOptions) job(fsys fs.FS, paths []string) fix.Job {
+	return fix.Job{Paths: paths, Options: o.options(fsys, o.Target, o.Group), Ignore: o.Ignore}
+}
+
 // Check reports what stops a node, and every setting that does not reach it. Faults of the input are findings,
 // not errors.
 func Check(in Input, options CheckOptions) (*Report, error) {

@@ -1,6 +1,7 @@
 package nodeboot
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/compare"
@@ -26,6 +27,11 @@ type Difference struct {
 	Platform []Change `json:"platform"`
 	// Unknown holds what cannot be compared, because a side is not known before boot.
 	Unknown []Change `json:"unknown"`
+}
+
+// changes copies all three lists into one, which is never nil. The copies share their sides with the originals.
+func (d *Difference) changes() []Change {
+	return append([]Change{}, slices.Concat(d.User, d.Platform, d.Unknown)...)
 }
 
 // Change is one setting, file or statement that differs.

@@ -75,15 +75,11 @@ func FixFS(ctx context.Context, fsys fs.FS, paths []string, options FSOptions) (
 	return r, err
 }
 
-func (o FSOptions) job(fsys fs.FS, paths []string) fix.Job {
-	return fix.Job{Paths: paths, Options: o.options(fsys, o.Target, o.Group), Ignore: o.Ignore}
-}
-
 func effect(pair fix.Pair) Effect {
 	before, after := pair.Before.Boot(), pair.After.Boot()
 	d := difference(before, after.Node, compare.Nodes(before.Node, after.Node))
 	e := Effect{
-		Name: cmp.Or(after.Name, after.At.File()), File: after.At.File(), Changes: slices.Concat(d.User, d.Platform, d.Unknown),
+		Name: cmp.Or(after.Name, after.At.File()), File: after.At.File(), Changes: d.changes(),
 		Replaced: before.UserData.String() != after.UserData.String() || len(d.User) > 0,
 	}
 	if before.MayBeOnAL2() {
@@ -92,9 +88,6 @@ func effect(pair fix.Pair) Effect {
 	}
 	for i := range e.Changes {
 		e.Changes[i].Why = "" // Those are the findings that were fixed.
-	}
-	if e.Changes == nil {
-		e.Changes = []Change{}
 	}
 	secret.Hide(&e.Name, after.Findings.Secrets)
 	return e

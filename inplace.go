@@ -43,10 +43,7 @@ func MigrateFS(ctx context.Context, fsys fs.FS, path string, options FSOptions) 
 	if err != nil {
 		return nil, public(err)
 	}
-	all := &InPlace{
-		Groups: append([]MovedGroup{}, each(result.Moves, moved)...),
-		Others: result.Others, Unread: result.Unread, Untyped: result.Untyped,
-	}
+	all := &InPlace{Groups: each(result.Moves, moved), Others: result.Others, Unread: result.Unread, Untyped: result.Untyped}
 	for _, change := range result.Changes {
 		all.Files = append(all.Files, FixedFile(change))
 	}

@@ -65,7 +65,7 @@ type Metadata struct {
 // addInventory fills the fields that say the same on every OS.
 func (e *Explanation) addInventory(b *load.Booted) {
 	all := explain.Inventory(b.Node)
-	strs := func(list *value.Value) []string { return append([]string{}, each(list.Items(), (*value.Value).Str)...) }
+	strs := func(list *value.Value) []string { return each(list.Items(), (*value.Value).Str) }
 	e.Hooks, e.Commands, e.Units, e.Mirrors = []Hook{}, []Command{}, map[string]Unit{}, map[string][]string{}
 	for _, h := range all.Get("hooks").Items() {
 		e.Hooks = append(e.Hooks, Hook{

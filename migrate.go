@@ -76,10 +76,7 @@ func Migrate(in Input, options MigrateOptions) (*Migration, error) {
 
 // migration gives the account of a group, with its secrets masked.
 func migration(b *load.Booted, entries []*migrate.Entry, advice []string, d *Difference) *Migration {
-	m := &Migration{Complete: true, Statements: []Statement{}, Advice: []string{}, Difference: d}
-	for _, sentence := range advice {
-		m.Advice = append(m.Advice, text.Reveal(sentence))
-	}
+	m := &Migration{Complete: true, Statements: []Statement{}, Advice: each(advice, text.Reveal), Difference: d}
 	for _, e := range entries {
 		statement := Statement{
 			Origin: originOf(e.Source.Origin()), Source: text.Reveal(e.Shown()), Outcome: Outcome(e.Outcome), LeftOut: e.LeftOut,

@@ -37,10 +37,11 @@ func Rules() []diag.Rule { return finding.Catalogue() }
 
 // public turns the loader's refusal into a *RefusedError, and masks the secrets in any other error.
 func public(err error) error {
+	if err == nil {
+		return nil
+	}
 	if refusal, ok := errors.AsType[load.Refusal](err); ok {
 		return &RefusedError{refusal}
-	} else if err == nil {
-		return nil
 	}
 	message := err.Error()
 	if secret.Hide(&message); message != err.Error() {

@@ -167,13 +167,12 @@ func groupDifference(r *estate.Result, p *estate.Pair) GroupDifference {
 	if p.To == nil || p.To.IsPool {
 		g.To = target.Target{}
 	}
-	for _, changes := range [][]Change{g.User, g.Platform, g.Unknown} {
-		for _, c := range changes {
-			for of, s := range map[*estate.Side]*Side{r.From: c.From, r.To: c.To} {
-				if s != nil {
-					s.Origin.File = of.Root.Name(s.Origin.File)
-				}
-			}
+	for _, c := range g.changes() {
+		if c.From != nil {
+			c.From.Origin.File = r.From.Root.Name(c.From.Origin.File)
+		}
+		if c.To != nil {
+			c.To.Origin.File = r.To.Root.Name(c.To.Origin.File)
 		}
 	}
 	if u := p.Upgrade; u != nil {

@@ -69,20 +69,20 @@ func (e *evaluator) machine(id string) *carrier.Template {
 	if resource.Get("Type").Str() == launchTemplate {
 		path = path.To("LaunchTemplateData")
 	}
-	t := &carrier.Template{Name: id, At: resource.Where(), InstanceType: e.get(resource, path.To("InstanceType")...).Str()}
-	t.Image = e.get(resource, path.To("ImageId")...).Text()
+	get := func(keys ...string) *value.Value { return e.get(resource, path.To(keys...)...) }
+	t := &carrier.Template{Name: id, At: resource.Where(), InstanceType: get("InstanceType").Str(), Image: get("ImageId").Text()}
 	// The hole for an SSM parameter shows its path.
 	t.Target = carrier.Image(text.Show(t.Image.String()))
 	if t.Target.OS != "" {
 		t.ImageName = text.Show(t.Image.String())
 	}
 	t.Target = t.Target.Or(carrier.ReadStamp(resource.Get("Metadata", stampKey).Str()))
-	t.HTTPEndpoint = e.get(resource, path.To("MetadataOptions", "HttpEndpoint")...).Text()
-	t.HTTPTokens = e.get(resource, path.To("MetadataOptions", "HttpTokens")...).Text()
-	t.HopLimit = e.get(resource, path.To("MetadataOptions", "HttpPutResponseHopLimit")...).Text()
-	t.AddTags(e.get(resource, path.To("TagSpecifications")...))
+	t.HTTPEndpoint = get("MetadataOptions", "HttpEndpoint").Text()
+	t.HTTPTokens = get("MetadataOptions", "HttpTokens").Text()
+	t.HopLimit = get("MetadataOptions", "HttpPutResponseHopLimit").Text()
+	t.AddTags(get("TagSpecifications"))
 	e.found, e.defaults = &t.Findings, nil
-	if userData := e.get(resource, path.To("UserData")...); userData != nil && userData.Tag == encoded {
+	if userData := get("UserData"); userData != nil && userData.Tag == encoded {
 		t.UserData = userData.Text()
 	} else {
 		t.SetBase64(userData.Text(), "wrap it in Fn::Base64")

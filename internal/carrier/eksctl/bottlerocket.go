@@ -1,7 +1,6 @@
 package eksctl
 
 import (
-	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
@@ -12,7 +11,7 @@ func (g *group) bottlerocket() text.Text {
 	given := g.fields.Get("bottlerocket", "settings", "kubernetes")
 	refuse := func(key, fix string) {
 		if setting := given.Delete(key); setting != nil {
-			carrier.Refuse(&g.Findings, "eksctl", setting.Where(), "%s in this group's bottlerocket.settings", key).Fixf("%s", fix)
+			g.refuseAt(setting.Where(), "%s in this group's bottlerocket.settings", key).Fixf("%s", fix)
 		}
 	}
 	refuse("node-labels", "set labels on the node group")
@@ -30,9 +29,9 @@ func (g *group) bottlerocket() text.Text {
 			g.lose(setting, "kubernetes."+key, "eksctl overwrites it with the live cluster's", "remove it")
 		}
 	}
-	if own := g.fields.Get("bottlerocket", "settings", "host-containers", "admin", "enabled"); own != nil && g.managed &&
-		g.adminContainer().IsSet() {
-		carrier.Refuse(&g.Findings, name, own.Where(), "this setting beside enableAdminContainer, which ssh.allow implies").
+	enabled := g.fields.Get("bottlerocket", "settings", "host-containers", "admin", "enabled")
+	if enabled != nil && g.managed && g.adminContainer().IsSet() {
+		g.refuseAt(enabled.Where(), "this setting beside enableAdminContainer, which ssh.allow implies").
 			Fixf("remove it, and set bottlerocket.enableAdminContainer")
 	}
 	settings := g.settings()

@@ -50,9 +50,9 @@ func Read(src text.Text) *carrier.File {
 		}
 		file = cmp.Or(file, &carrier.File{})
 		doc = carrier.Substituted(doc, helperScript+helperVariables, preCommands, override)
-		own := groups(doc)
-		checkCluster(doc, own, &file.Findings)
-		file.Groups = append(file.Groups, own...)
+		found := groups(doc)
+		checkCluster(doc, found, &file.Findings)
+		file.Groups = append(file.Groups, found...)
 	}
 	return file
 }
@@ -67,7 +67,7 @@ func groups(cluster *value.Value) []*carrier.Group {
 			}
 			g := read(cluster, fields, list != "nodeGroups")
 			if at, taken := first[g.Name]; taken {
-				carrier.Refuse(&g.Findings, "eksctl", g.At, "a second node group of this name (%s)", at.Mention()).
+				carrier.Refuse(&g.Findings, name, g.At, "a second node group of this name (%s)", at.Mention()).
 					Fixf("give each group its own name, across nodeGroups and managedNodeGroups")
 			} else if fields.Get("name").Str() != "" {
 				first[g.Name] = g.At
@@ -126,7 +126,7 @@ func (g *group) judge(n *node.Node) {
 // customAMI reports whether the group names an AMI, rather than a way to find one.
 func (g *group) customAMI() bool {
 	ami := g.fields.Get("ami").Str()
-	return ami != "" && ami != "auto" && ami != "auto-ssm" && ami != "static"
+	return ami != "" && !text.OneOf(ami, "auto auto-ssm static")
 }
 
 func (g *group) clusterVersion() target.Version {

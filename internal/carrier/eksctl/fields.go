@@ -85,7 +85,7 @@ func (g *group) checkKeys() {
 func (g *group) checkItems() {
 	for _, command := range g.fields.Get(preCommands).Items() {
 		if command.IsSet() && command.Kind() != value.String {
-			carrier.Refuse(&g.Findings, name, command.Origin, "this command, which YAML reads as %s", command.Kind()).
+			g.refuseAt(command.Origin, "this command, which YAML reads as %s", command.Kind()).
 				Fixf("quote it, or write it as a block below - |")
 		}
 	}
@@ -97,12 +97,12 @@ func (g *group) checkItems() {
 	}
 	for _, taint := range g.fields.Get("taints").Items() {
 		if taint.IsScalar() && taint.Known() {
-			carrier.Refuse(&g.Findings, name, taint.Origin, "a taint that is %s", taint.Kind()).
+			g.refuseAt(taint.Origin, "a taint that is %s", taint.Kind()).
 				Fixf("give each taint as a map of key, value and effect")
 		}
 		for key, field := range taint.Fields() {
 			if !slices.Contains([]string{"key", "value", "effect"}, strings.ToLower(key)) {
-				carrier.Refuse(&g.Findings, name, field.Where(), "%s in a taint", key).Fixf("a taint has key, value and effect")
+				g.refuseAt(field.Where(), "%s in a taint", key).Fixf("a taint has key, value and effect")
 				continue
 			}
 			requireString(field, "the taint's "+key, &g.Findings)

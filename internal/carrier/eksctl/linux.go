@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/userdata"
@@ -79,18 +78,20 @@ func (g *group) overrideConfig() text.Text {
 	}
 	stream, err := value.ParseYAML(written.Text(), value.YAML11)
 	first := stream.First()
+	isOneMap := first.Kind() == value.Map && err == nil && len(stream.Docs) == 1
+	isScript, isBrokenConfig := strings.HasPrefix(written.Str(), "#!"), err != nil && strings.Contains(written.Str(), "NodeConfig")
 	switch respelt := respell(first); {
-	case first.Kind() == value.Map && err == nil && len(stream.Docs) == 1 && !respelt || first.Opaque():
+	case isOneMap && !respelt || first.Opaque():
 		return written.Text()
-	case first.Kind() == value.Map && !strings.HasPrefix(written.Str(), "#!") && first.Get("MIME-Version") == nil:
+	case first.Kind() == value.Map && !isScript && first.Get("MIME-Version") == nil:
 		if i := slices.IndexFunc(stream.Docs[1:], (*value.Value).IsSet); i >= 0 {
 			g.lose(stream.Docs[1+i], "document", "eksctl reads only the first of "+override, "merge it into the first")
 		}
 		return value.EncodeYAML(first)
-	case err != nil && !written.Known() && strings.Contains(written.Str(), "NodeConfig"):
+	case isBrokenConfig && !written.Known():
 		return written.Text()
-	case err != nil && strings.Contains(written.Str(), "NodeConfig") && !strings.HasPrefix(written.Str(), "#!"):
-		carrier.Refuse(&g.Findings, "eksctl", value.Syntax(err).At, "%s, which is not YAML: %v", override, err).
+	case isBrokenConfig && !isScript:
+		g.refuseAt(value.Syntax(err).At, "%s, which is not YAML: %v", override, err).
 			Fixf("give one NodeConfig, without MIME around it")
 		g.fields.Delete(override)
 	default:

@@ -7,6 +7,7 @@ import (
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 	"github.com/nodeboot/nodeboot/target"
 )
@@ -20,17 +21,22 @@ const (
 var isFamily = lazyregexp.Whole(`(?i)AmazonLinux2(023)?|Bottlerocket(Fips)?|Ubuntu(Pro)?[23]\d04|` +
 	`WindowsServer20(19|2[2-9])(Core|Full)Container`)
 
+// refuseAt reports what eksctl refuses. The format goes on from "eksctl refuses".
+func (g *group) refuseAt(at text.Origin, format string, args ...any) *finding.Finding {
+	return carrier.Refuse(&g.Findings, name, at, format, args...)
+}
+
 // refuse reports a field that eksctl refuses, if it is set, and takes it out.
 func (g *group) refuse(key, why, fix string, edits ...finding.Edit) {
 	if g.fields.Get(key).IsSet() {
-		carrier.Refuse(&g.Findings, "eksctl", g.fields.Delete(key).Where(), "%s %s", key, why).Fixf("%s", fix).Editing(edits...)
+		g.refuseAt(g.fields.Delete(key).Where(), "%s %s", key, why).Fixf("%s", fix).Editing(edits...)
 	}
 }
 
 // lose reports a setting that eksctl ignores without a message.
 func (g *group) lose(setting *value.Value, what, why, fix string) {
 	if setting.IsSet() {
-		g.Dropped = append(g.Dropped, carrier.Drop("eksctl", what, setting, why, fix))
+		g.Dropped = append(g.Dropped, carrier.Drop(name, what, setting, why, fix))
 	}
 }
 
@@ -48,7 +54,7 @@ func (g *group) checkFields() {
 	}
 	for key := range strings.FieldsSeq("kind apiVersion address clusterDomain authentication authorization serverTLSBootstrap") {
 		if field := g.fields.Get(extraConfig).Delete(key); field != nil {
-			carrier.Refuse(&g.Findings, "eksctl", field.Where(), "%s in %s", key, extraConfig).Fixf("remove it")
+			g.refuseAt(field.Where(), "%s in %s", key, extraConfig).Fixf("remove it")
 		}
 	}
 }
@@ -99,12 +105,12 @@ func (g *group) checkAMI(family *value.Value) {
 	case ami.Str() == "static":
 		g.refuse("ami", ami.Str(), "remove it, or give auto, auto-ssm or an AMI ID")
 	case family.Str() == "":
-		carrier.Refuse(&g.Findings, name, ami.Where(), "ami without amiFamily").Fixf("add the image's amiFamily")
+		g.refuseAt(ami.Where(), "ami without amiFamily").Fixf("add the image's amiFamily")
 		if g.customAMI() {
 			g.os, g.Target.OS = "", ""
 		}
 	case g.customAMI() && g.os == target.AL2 && !g.managed && g.clusterVersion() > lastAL2:
-		carrier.Refuse(&g.Findings, name, family.Where(), "%s in nodeGroups after Kubernetes %s, even with ami", family, lastAL2).
+		g.refuseAt(family.Where(), "%s in nodeGroups after Kubernetes %s, even with ami", family, lastAL2).
 			Fixf("move to AmazonLinux2023, or to managedNodeGroups")
 	}
 }
@@ -115,7 +121,7 @@ func (g *group) requireOverride(family *value.Value) {
 	if ami.Str() == "" || g.fields.Get(override).IsSet() {
 		return
 	}
-	f := carrier.Refuse(&g.Findings, name, ami.Where(), "an AMI of %s without %s", family, override)
+	f := g.refuseAt(ami.Where(), "an AMI of %s without %s", family, override)
 	switch {
 	case !g.customAMI():
 		f.Fixf("remove ami: eksctl finds the image by itself")
@@ -155,18 +161,18 @@ func (g *group) checkTemplate() {
 	}
 	for _, path := range []value.Path{{"ssh", "allow"}, {"ssh", "enableSsm"}, {"securityGroups", "attachIDs"}, {"disablePodIMDS"}} {
 		if field := g.fields.Get(path...); field.IsTrue() || field.Len() > 0 {
-			carrier.Refuse(&g.Findings, name, field.Where(), "%s together with launchTemplate", path).
+			g.refuseAt(field.Where(), "%s together with launchTemplate", path).
 				Fixf("move it into the launch template")
 		}
 	}
 	template := g.fields.Get("launchTemplate")
 	requireString(template.Get("version"), "the launch template version", &g.Findings)
 	if template.Kind() == value.Map && template.Get("id").Str() == "" {
-		carrier.Refuse(&g.Findings, "eksctl", template.Where(), "launchTemplate without id").Fixf("add the template's ID")
+		g.refuseAt(template.Where(), "launchTemplate without id").Fixf("add the template's ID")
 	}
 	if version := template.Get("version"); version.Known() &&
 		(strings.Trim(version.Str(), "0123456789") != "" || version.Str() == "0") {
-		carrier.Refuse(&g.Findings, "eksctl", version.Where(), "the launch template version %s", version).
+		g.refuseAt(version.Where(), "the launch template version %s", version).
 			Fixf("give the version's number, or leave it out for the default version")
 	}
 }

@@ -73,7 +73,7 @@ func (g *group) spec(launch target.Launch, found *finding.List) *value.Value {
 
 func (g *group) version(found *finding.List) *value.Value {
 	given := g.cluster.Get("metadata", "version")
-	if given.IsScalar() && given.Str() != "auto" && given.Str() != "latest" && given.Str() != "default" {
+	if given.IsScalar() && !text.OneOf(given.Str(), "auto latest default") {
 		return given
 	}
 	version := defaultVersion

@@ -90,7 +90,7 @@ func kubeletSettings(g *carrier.Group, written *value.Value) *value.Value {
 
 // notPassedOn logs the settings of spec.kubelet that the user data of the Custom family does not repeat.
 func notPassedOn(n *node.Node, settings *value.Value) {
-	if n.Verdict() != node.Joins || n.Kubelet.Partial || !n.Target.NeedsBootstrap() {
+	if !showsKubelet(n) {
 		return
 	}
 	for path, setting := range settings.Leaves(nil) {
@@ -128,10 +128,10 @@ func droppedKubelet(pool *value.Value) (dropped []value.Loss) {
 
 // misnamed gives the user data and kubelet settings of a class that stand under a key which it does not have.
 func misnamed(class *value.Value) (dropped []value.Loss) {
-	drop := func(key string, field *value.Value, meant string) {
+	drop := func(key string, field *value.Value, meant string, edits ...finding.Edit) {
 		loss := carrier.Drop(name, key, field,
 			"an EC2NodeClass has no such field here, so the API server drops it or refuses the class", "write spec."+meant)
-		loss.NameOnly = true
+		loss.NameOnly, loss.Edits = true, edits
 		dropped = append(dropped, loss)
 	}
 	for key, field := range class.Get("spec").Fields() {
@@ -140,13 +140,11 @@ func misnamed(class *value.Value) (dropped []value.Loss) {
 			meant = "kubelet"
 		}
 		if meant != "" && meant != key && field.IsSet() && !text.HasHole(key) {
-			drop(key, field, meant)
-			dropped[len(dropped)-1].Edits = class.Get("spec").Rename(key, finding.Meant(key, []string{meant}))
+			drop(key, field, meant, class.Get("spec").Rename(key, finding.Meant(key, []string{meant}))...)
 		}
 	}
 	// Too little or too much indentation puts it beside spec, or into the field above.
-	holders := []*value.Value{class, class.Get("spec", "metadataOptions")}
-	for _, holder := range holders {
+	for _, holder := range []*value.Value{class, class.Get("spec", "metadataOptions")} {
 		if field := holder.Get("userData"); field.IsSet() {
 			drop("userData", field, "userData")
 		}

@@ -224,11 +224,15 @@ func contradicts(alias, family *value.Value) bool {
 	return !text.HasHole(aliased) && !strings.EqualFold(aliased, family.Str())
 }
 
+// showsKubelet reports whether the user data itself joins the node, and all that it gives kubelet is known.
+func showsKubelet(n *node.Node) bool {
+	return n.Verdict() == node.Joins && n.Target.NeedsBootstrap() && !n.Kubelet.Partial
+}
+
 // CheckCustom reports a node of the Custom family that surely lacks the taint that Karpenter expects.
 func CheckCustom(n *node.Node, at text.Origin) {
-	taints := n.Kubelet.Taints
-	if n.Verdict() != node.Joins || !n.Target.NeedsBootstrap() || n.Kubelet.Partial || !taints.Known() ||
-		slices.ContainsFunc(taints.Items(), func(taint *value.Value) bool { return strings.HasPrefix(taint.Str(), unregistered) }) {
+	isUnregistered := func(taint *value.Value) bool { return strings.HasPrefix(taint.Str(), unregistered) }
+	if taints := n.Kubelet.Taints; !showsKubelet(n) || !taints.Known() || slices.ContainsFunc(taints.Items(), isUnregistered) {
 		return
 	}
 	n.Findings.Add(missingTaint, at,
@@ -261,7 +265,7 @@ func metadataOptions(options *value.Value, beta bool) node.MetadataOptions {
 		return node.MetadataOptions{}
 	}
 	get := func(key, usual string) text.Text {
-		return cmp.Or(options.Get(key), value.Of(text.Program("Karpenter"), usual)).Text()
+		return cmp.Or(options.Get(key), value.Of(text.Program(name), usual)).Text()
 	}
 	hops := "1"
 	if beta {

@@ -145,9 +145,8 @@ func (c *CloudInit) createsUser(name string) bool {
 }
 
 func (c *CloudInit) writeFile(entry *value.Value, content text.Text) {
-	misspelled := false
+	misspelled, known := false, strings.Fields("path content source owner permissions encoding append defer")
 	for key, field := range entry.Fields() {
-		known := strings.Fields("path content source owner permissions encoding append defer")
 		if near := finding.Closest(key, known); near != key && !text.HasHole(key) {
 			if key == "mode" {
 				near = "permissions"
@@ -201,17 +200,17 @@ func (c *CloudInit) fileMode(v *value.Value) fs.FileMode {
 
 func fileContent(entry *value.Value) (text.Text, error) {
 	v, encoding := entry.Get("content"), strings.ToLower(strings.TrimSpace(entry.Get("encoding").Str()))
-	content := v.Text()
+	content, isBinary := v.Text(), v.IsSet() && v.Tag == "!!binary"
 	switch {
 	case entry.Get("source") != nil:
 		return text.Hole(entry.Origin, "a download"), nil
 	case v.IsSet() && v.Kind() != value.String:
 		return content, errors.New("the content is " + v.Kind().String() + " and not text")
-	case v.IsSet() && v.Tag == "!!binary" && (!content.Known() || strings.HasSuffix(encoding, "64")),
+	case isBinary && (!content.Known() || strings.HasSuffix(encoding, "64")),
 		!content.Known() && encoding != "" && encoding != "text/plain":
 		return text.Hole(v.Origin, "decoded "+content.String()), nil
 	}
-	if strings.HasSuffix(encoding, "b64") || strings.HasSuffix(encoding, "base64") || v.IsSet() && v.Tag == "!!binary" {
+	if strings.HasSuffix(encoding, "b64") || strings.HasSuffix(encoding, "base64") || isBinary {
 		data, letters, err := userdata.PythonBase64(content.String())
 		if err != nil || letters%4 != 0 && !strings.Contains(content.String(), "=") {
 			return content, errors.New("the content is not base64")

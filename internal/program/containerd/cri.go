@@ -1,7 +1,10 @@
 package containerd
 
 import (
+	"cmp"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -57,4 +60,37 @@ func (d daemon) cni(config *value.Value) {
 
 func mayHold(table *value.Value, key string) bool {
 	return table.Get(key) != nil || table.HasUnknownKey()
+}
+
+// sandbox reports settings with which containerd starts, but runs no pod.
+func (d daemon) sandbox(config *value.Value) {
+	image, plugin := SandboxImage(config, d.release), config.Get("plugins", Runtime, "containerd")
+	if image.Str() == "SANDBOX_IMAGE" && image.Where().IsUser() {
+		d.found.Add(ruleInvalid, image.Where(), "only AL2's bootstrap.sh fills in SANDBOX_IMAGE, and only in its template").
+			So("containerd has no pause image").Stops(finding.Pods, program).About(finding.Setting, "sandbox_image").
+			Fixf("remove the line")
+	}
+	kind := plugin.Get("runtimes", cmp.Or(plugin.Get("default_runtime_name").Str(), "runc"), "runtime_type")
+	if kind.Str() == "io.containerd.runtime.v1.linux" || kind.Str() == "io.containerd.runc.v1" {
+		d.found.Add(ruleInvalid, kind.Where(), "containerd 2 no longer has the runtime %s", kind.Str()).
+			Stops(finding.Pods, program).About(finding.Setting, "runtime_type").Fixf(`write "io.containerd.runc.v2"`)
+	}
+}
+
+// CheckSocket reports a kubelet that calls a socket on which no runtime listens.
+func CheckSocket(config, endpoint *value.Value, found *finding.List) {
+	address := config.Get("grpc", "address")
+	socket := func(v *value.Value) string { return strings.TrimPrefix(strings.TrimPrefix(v.Str(), "unix://"), "/var") }
+	switch bothKnown := endpoint != nil && endpoint.Known() && address.Known() && address.Str() != ""; {
+	case !bothKnown || socket(address) == socket(endpoint):
+	case address.Where().IsUser() && !endpoint.Where().IsUser():
+		found.Add(ruleInvalid, address.Where(), "containerd listens on %s, but kubelet calls %s", address.Str(), endpoint.Str()).
+			So(noRuntime).About(finding.Setting, "address").
+			Fixf("remove the address, or set kubelet's containerRuntimeEndpoint to match")
+	case slices.Contains([]string{"dockershim.sock", "docker.sock", "containerd.sock"}, path.Base(endpoint.Str())):
+		// Any other socket may be that of a runtime or a proxy that the user installs.
+		found.Add(ruleInvalid, endpoint.Where(), "kubelet calls %s, but containerd listens on %s", endpoint.Str(), address.Str()).
+			So(noRuntime).Stops(finding.Services, "kubelet").About(finding.Setting, "containerRuntimeEndpoint").
+			Fixf("remove the setting: the image points kubelet at containerd")
+	}
 }
