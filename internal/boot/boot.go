@@ -30,11 +30,20 @@ func Boot(stated target.Target, userData text.Text, finish ...func(*node.Node)) 
 
 // WithHints is Boot for user data that a file holds.
 func WithHints(stated target.Target, userData text.Text, hints Hints) *node.Node {
+	return OnTypes(stated, nil, userData, hints)
+}
+
+// OnTypes is WithHints for each of a group's instance types. The first settles what the target leaves open.
+func OnTypes(stated target.Target, instanceTypes []string, userData text.Text, hints Hints) *node.Node {
 	in := userdata.NewInput(userData)
 	in.Beside = hints.Beside
-	n := infer(stated, in, hints)
-	rules.Size(n.Target.Launch, in, &n.Findings)
-	return n
+	var inferred target.Target
+	return ForEachType(stated, instanceTypes, func(t target.Target) *node.Node {
+		n := infer(t.Or(inferred), in, hints)
+		rules.Size(n.Target.Launch, in, &n.Findings)
+		inferred = n.Target
+		return n
+	})
 }
 
 func boot(t target.Target, userData *userdata.Input, finish ...func(*node.Node)) *node.Node {

@@ -17,6 +17,8 @@ type disk struct {
 	confined bool
 	// withoutGit is set where a path lies in no repository, whose extent is then a guess.
 	withoutGit bool
+	// here is the working directory.
+	here string
 	// streams are the paths such as /dev/stdin that the user named. They are links to wherever the shell chose.
 	streams []string
 
@@ -28,7 +30,7 @@ type disk struct {
 
 // newDisk gives the disk for a command's paths. Without roots, they are the repositories that hold those paths.
 func newDisk(roots []string, paths ...string) (*disk, error) {
-	d := &disk{confined: len(roots) > 0, resolved: map[string]string{}}
+	d := &disk{confined: len(roots) > 0, here: absolute("."), resolved: map[string]string{}}
 	for _, root := range roots {
 		if _, err := os.Stat(root); err != nil {
 			return nil, cannot("use the root", root, err)
@@ -47,7 +49,7 @@ func newDisk(roots []string, paths ...string) (*disk, error) {
 }
 
 func (d *disk) repositoryOf(name string) string {
-	name, here := absolute(name), absolute(".")
+	name, here := absolute(name), d.here
 	own, found := gitRoot(name)
 	around, inGit := gitRoot(here)
 	switch {
@@ -88,7 +90,7 @@ func holds(dir, name string) bool {
 // One that leads nowhere stays as it is spelt.
 func (d *disk) resolve(name string) string {
 	if !filepath.IsAbs(name) {
-		name = absolute(".") + string(filepath.Separator) + name
+		name = d.here + string(filepath.Separator) + name
 	}
 	if _, known := d.resolved[name]; !known {
 		d.resolved[name] = d.follow(name)

@@ -30,6 +30,9 @@ func (t Type) FailsRAID10() bool { return t.Disks > 0 && t.Disks < 4 }
 
 // Lookup finds an instance type by its EC2 name.
 func Lookup(name string) (Type, bool) {
+	if name == "" {
+		return Type{}, false
+	}
 	// Searching the text takes microseconds, so there is no index to build.
 	_, rest, ok := strings.Cut(table, "\n"+name+",")
 	if !ok || strings.ContainsAny(name, ",\n#") {

@@ -116,12 +116,7 @@ func (g Group) bootCarried(c *carrier.Group) (n *node.Node) {
 			ClusterVersion: c.ClusterVersion, LikelyVersion: cmp.Or(c.NearbyVersion, g.likely), InTemplate: c.InTemplate,
 			Beside: c.Beside(), Finish: []func(*node.Node){c.Finish},
 		}
-		var inferred target.Target
-		n = boot.ForEachType(stated, c.InstanceTypes, func(t target.Target) *node.Node {
-			one := boot.WithHints(t.Or(inferred), c.UserData, hints)
-			inferred = one.Target
-			return one
-		})
+		n = boot.OnTypes(stated, c.InstanceTypes, c.UserData, hints)
 		offerOwnBootstrap(n, c)
 	}
 	// Groups share findings, and a boot changes its own.

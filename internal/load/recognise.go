@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/nodeboot/nodeboot/diag"
@@ -42,15 +43,17 @@ var suffixes = map[fileKind]string{
 	media: ".png .jpg .jpeg .gif .svg .ico .webp .pdf .zip .tgz .jar .woff .woff2 .ttf .eot .mp4 .pptx .docx .xlsx .pyc",
 }
 
-func kindOf(name string) fileKind {
-	suffix := strings.ToLower(path.Ext(name))
+var kinds = sync.OnceValue(func() map[string]fileKind {
+	bySuffix := map[string]fileKind{}
 	for kind, list := range suffixes {
-		if suffix != "" && (strings.Contains(list, suffix+" ") || strings.HasSuffix(list, suffix)) {
-			return kind
+		for suffix := range strings.FieldsSeq(list) {
+			bySuffix[suffix] = kind
 		}
 	}
-	return dataFile
-}
+	return bySuffix
+})
+
+func kindOf(name string) fileKind { return kinds()[strings.ToLower(path.Ext(name))] }
 
 func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
 

@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/carrier/tfsource"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
@@ -90,7 +88,7 @@ func (l *loader) environments(sources []string) (varFiles []string) {
 	quiet := *l
 	quiet.Tree = &Tree{Project: l.Project}
 	for _, dir := range distinct(dirs) {
-		quiet.walk(dir, append(l.inheritedIgnores(dir), gitignore.ParsePattern("/*/*/*/", l.steps(dir))), false, func(f file) {
+		quiet.walk(dir, append(l.inheritedIgnores(dir), newIgnore("/*/*/*/", l.steps(dir))), false, func(f file) {
 			if tflang.IsVarFile(f.name) {
 				varFiles = append(varFiles, f.name)
 			}

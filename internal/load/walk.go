@@ -10,11 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
 	"github.com/nodeboot/nodeboot/internal/carrier/tfsource"
 	"github.com/nodeboot/nodeboot/internal/overlay"
-	"github.com/nodeboot/nodeboot/internal/text"
 )
 
 // The limits on a file.
@@ -65,34 +62,7 @@ func (l *loader) gather(paths []string) []file {
 	return files
 }
 
-// inheritedIgnores reads the .gitignore files above a directory, but for what would hide that directory itself.
-func (l *loader) inheritedIgnores(dir string) []gitignore.Pattern {
-	var patterns []gitignore.Pattern
-	if above, inRepository := l.ancestors(dir); inRepository {
-		for _, at := range slices.Backward(above[1:]) {
-			patterns = append(patterns, l.ignores(l.WorkingDir.SpelledLike(dir, at))...)
-		}
-	}
-	return slices.DeleteFunc(patterns, func(p gitignore.Pattern) bool { return p.Match(l.steps(dir), true) == gitignore.Exclude })
-}
-
-func (l *loader) steps(name string) []string {
-	return strings.FieldsFunc(l.WorkingDir.Absolute(name), func(r rune) bool { return r == '/' })
-}
-
-func (l *loader) ignores(dir string) []gitignore.Pattern {
-	content, _ := l.read(path.Join(dir, ".gitignore"), maxSmall) // Most directories have none.
-	var patterns []gitignore.Pattern
-	for line := range strings.Lines(text.DecodeBOM(content)) {
-		line = strings.TrimRight(line, "\r\n")
-		if strings.TrimSpace(line) != "" && line[0] != '#' {
-			patterns = append(patterns, gitignore.ParsePattern(line, l.steps(dir)))
-		}
-	}
-	return patterns
-}
-
-func (l *loader) walk(dir string, ignored []gitignore.Pattern, besidePacker bool, add func(file)) {
+func (l *loader) walk(dir string, ignored []ignore, besidePacker bool, add func(file)) {
 	entries, err := fs.ReadDir(l.FS, dir)
 	if err != nil {
 		l.Errors = append(l.Errors, cannotRead(dir, err))
@@ -103,7 +73,7 @@ func (l *loader) walk(dir string, ignored []gitignore.Pattern, besidePacker bool
 			ignored = append(slices.Clip(ignored), l.ignores(dir)...)
 		}
 	}
-	matcher, steps := gitignore.NewMatcher(ignored), l.steps(dir)
+	steps := slices.Grow(l.steps(dir), 1)
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
@@ -111,7 +81,7 @@ func (l *loader) walk(dir string, ignored []gitignore.Pattern, besidePacker bool
 			return
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(foreignDirs, entry.Name())):
 		case !entry.IsDir() && isNeverOurs(name) && !l.matches(l.Project.UserData, name):
-		case matcher.Match(append(steps, entry.Name()), entry.IsDir()) || l.matches(l.Project.Exclude, name):
+		case isIgnored(ignored, append(steps, entry.Name()), entry.IsDir()) || l.matches(l.Project.Exclude, name):
 		case entry.IsDir():
 			l.walk(name, ignored, besidePacker, add)
 		default:

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"strings"
-
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/node"
@@ -44,15 +42,7 @@ func secrets(n *node.Node, userData *userdata.Input) {
 	for _, password := range n.Passwords {
 		s.report(secret.Field("password", password))
 	}
-	if plain, err := userData.Unwrap(); err == nil {
-		s.report(secret.In(plain))
-		for _, part := range userData.Parts() {
-			// A part that was not encoded is searched with the whole.
-			if !strings.Contains(plain.String(), part.Content.String()) {
-				s.report(secret.In(part.Content))
-			}
-		}
-	}
+	s.report(userData.Secrets())
 	for _, file := range n.Files {
 		s.report(secret.In(file.Content))
 	}

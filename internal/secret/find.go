@@ -34,11 +34,11 @@ const (
 )
 
 func search(t text.Text, layers int) []Match {
-	found := privateKeys(t)
+	found, likely := privateKeys(t), likelyIn(t)
 	start, end := 0, 0
 	for line := range strings.Lines(t.String()) {
 		if end += len(line); !strings.HasSuffix(strings.TrimRight(line, "\r\n"), `\`) || end == t.Len() {
-			found, start = append(found, inLine(t.Slice(start, end))...), end
+			found, start = append(found, likely.inLine(t.Slice(start, end))...), end
 		}
 	}
 	found = slices.Concat(found, nearNames(t), accounts(t))
@@ -146,13 +146,35 @@ var forms = []form{
 
 var startsWithPort = lazyregexp.Whole(`\d+[/?#].*`)
 
-func inLine(line text.Text) (found []Match) {
+// patterns are those to try on a line.
+type patterns struct {
+	forms   []form
+	options []option
+}
+
+// likelyIn gives the patterns whose hints a text has, so that each of its lines is searched only for those.
+func likelyIn(t text.Text) (p patterns) {
+	lower := strings.ToLower(t.String())
+	for _, f := range forms {
+		if hinted(lower, f.hints) {
+			p.forms = append(p.forms, f)
+		}
+	}
+	for _, o := range options {
+		if hinted(lower, o.hints) {
+			p.options = append(p.options, o)
+		}
+	}
+	return p
+}
+
+func (p patterns) inLine(line text.Text) (found []Match) {
 	// A cluster's CA is most of the bytes of most user data, and holds no secret.
 	for before, rest, ok := line.Cut(encodedCertificate); ok; before, rest, ok = line.Cut(encodedCertificate) {
-		found, line = append(found, inLine(before)...), rest.From(base64Length(rest.String()))
+		found, line = append(found, p.inLine(before)...), rest.From(base64Length(rest.String()))
 	}
 	lower := strings.ToLower(line.String())
-	for _, f := range forms {
+	for _, f := range p.forms {
 		if !hinted(lower, f.hints) {
 			continue
 		}
@@ -163,7 +185,7 @@ func inLine(line text.Text) (found []Match) {
 			}
 		}
 	}
-	for _, o := range options {
+	for _, o := range p.options {
 		if hinted(lower, o.hints) {
 			found = append(found, o.in(line)...)
 		}

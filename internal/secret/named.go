@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,6 +23,11 @@ const (
 
 var (
 	nameHints = []string{"pass", "pwd", "token", "key", "secret", "activation", "credential", "sig", "auth", "cookie"}
+	// nameEnds are the last words of all the names above.
+	nameEnds = []string{
+		"pass", "password", "passwd", "passphrase", "pwd", "token", "key", "code", "secret", "credential", "credentials",
+		"sig", "signature", "auth", "authorization", "cookie",
+	}
 
 	isPassword = lazyregexp.Whole(`.*(?:` + passwordName + `)`)
 	isToken    = lazyregexp.Whole(`.*(?:` + tokenName + `)`)
@@ -34,8 +40,8 @@ var (
 		`(?:re)?set|change|generate|rotate|skip|has|first|second)[_-]?(?:pass\w*|token)|` +
 		`.*(?:client|request|idempotency|next|starting|continuation|page)[_-]?token|.*proxy_pass`)
 
-	head = lazyregexp.New(`([\w.-]*(?i:pass(?:word|wd|phrase)?|pwd|token|key|code|secret|credentials?|sig(?:nature)?|` +
-		`auth(?:orization)?|cookie))(\\*["']?\]?[ \t]*[=:][ \t]*|(?:\s|\\\r?\n)+)`)
+	// afterName is what stands between a name and its value.
+	afterName   = lazyregexp.New(`^(?:\\*["']?\]?[ \t]*[=:][ \t]*|(?:\s|\\\r?\n)+)`)
 	startsEntry = lazyregexp.New(`(?:^|^\s*#|[{,-]|\\n)\s*\\*["']?$`)
 	endsEntry   = lazyregexp.Whole(`(?s)\s*(?:[,}#"'\\].*)?`)
 	// startsSentence reports what follows an option that a message only speaks of.
@@ -60,28 +66,45 @@ const (
 
 // Field judges the value of a key in a document that a program on the node reads.
 func Field(name string, v text.Text) []Match {
-	if name = strings.ToLower(name); !hinted(name, nameHints) {
+	if name = strings.ToLower(name); !endsLikeSecret(name) {
 		return nil
 	}
 	return judge(name, word{Text: v, quoted: true, literal: true}, setting)
 }
 
+// endsLikeSecret spares nearly all names the patterns.
+func endsLikeSecret(name string) bool {
+	return slices.ContainsFunc(nameEnds, func(end string) bool {
+		return len(name) >= len(end) && strings.EqualFold(name[len(name)-len(end):], end)
+	})
+}
+
 // named finds the values whose names say that they are secrets.
 func named(line text.Text) (found []Match) {
 	s := line.String()
-	for _, at := range head().FindAllStringSubmatchIndex(s, -1) {
-		before, name, sign := s[max(0, at[0]-40):at[0]], strings.ToLower(s[at[2]:at[3]]), s[at[4]:at[5]]
-		stops := shellStops
+	for end := 0; end < len(s); end++ {
+		start := end
+		for isLetterAt(s, end) || end < len(s) && (s[end] == '_' || s[end] == '-' || s[end] == '.') {
+			end++
+		}
+		if !endsLikeSecret(s[start:end]) {
+			continue
+		}
+		before, name, sign := s[max(0, start-40):start], strings.ToLower(s[start:end]), afterName().FindString(s[end:])
+		if sign == "" {
+			continue
+		}
+		at, stops := end+len(sign), shellStops
 		if strings.Contains(sign, ":") && !strings.Contains(before, "{") {
 			stops = ""
 		}
-		if strings.HasPrefix(s[at[1]:], `["`) {
-			at[1]++ // A header may have several values.
+		if strings.HasPrefix(s[at:], `["`) {
+			at++ // A header may have several values.
 		}
-		if strings.HasSuffix(name, "authorization") && !strings.ContainsAny(s[at[1]:min(at[1]+1, len(s))], `"'\`) {
-			at[1] += len(scheme().FindString(s[at[1]:]))
+		if strings.HasSuffix(name, "authorization") && !strings.ContainsAny(s[at:min(at+1, len(s))], `"'\`) {
+			at += len(scheme().FindString(s[at:]))
 		}
-		w := wordAt(line.From(at[1]), stops)
+		w := wordAt(line.From(at), stops)
 		if where, ok := placeOf(before, name, sign, w); ok {
 			found = append(found, judge(name, w, where)...)
 		}

@@ -85,7 +85,7 @@ func (p *Programs) reportRemoval(removal shell.Change, effect string) {
 	}
 	// A command of kubelet's unit that has lost its program has findings of its own, which only distract from this one.
 	var broken []text.Text
-	for _, command := range p.m.Systemd.Unit(p.sys.Kubelet).Values("Service", "ExecStartPre") {
+	for _, command := range p.m.Systemd.Settings(p.sys.Kubelet).Values("Service", "ExecStartPre") {
 		if strings.Contains(command.String(), removal.Path) {
 			broken = append(broken, command)
 			f.Stops(finding.Services, p.sys.Kubelet)

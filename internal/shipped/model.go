@@ -127,7 +127,7 @@ func (p *Programs) gated() bool { return p.waitsFor(gateFile) }
 
 // waitsFor reports whether kubelet starts only if a file exists.
 func (p *Programs) waitsFor(file string) bool {
-	return slices.ContainsFunc(p.m.Systemd.Unit(p.sys.Kubelet).Values("Unit", "AssertPathExists"),
+	return slices.ContainsFunc(p.m.Systemd.Settings(p.sys.Kubelet).Values("Unit", "AssertPathExists"),
 		func(t text.Text) bool { return t.String() == file })
 }
 

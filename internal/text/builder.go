@@ -65,6 +65,10 @@ func (b *Builder) AddAt(origin Origin, s string) {
 }
 
 func (b *Builder) copy(part Text) {
+	// Left to append, a long text would grow by a quarter each time, and so be copied five times over.
+	if b.s.Grow(len(part.s)); len(b.spans) == cap(b.spans) {
+		b.spans = slices.Grow(b.spans, max(4, 2*len(b.spans)))
+	}
 	for k := range part.spans {
 		sp := part.span(k)
 		sp.at += b.s.Len()

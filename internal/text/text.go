@@ -234,6 +234,9 @@ func Rows(file string) iter.Seq[[]string] {
 
 // OneOf reports whether word is in a list separated by spaces.
 func OneOf(word, list string) bool {
+	if !strings.Contains(list, word) {
+		return false
+	}
 	for choice := range strings.FieldsSeq(list) {
 		if choice == word {
 			return true

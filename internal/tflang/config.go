@@ -27,6 +27,8 @@ type Provider interface {
 	Function(w *World, name string, args []*Value, at text.Origin) *Value
 	// Models reports a module that Attribute stands in for, so that an installed copy is not read.
 	Models(source string) bool
+	// Matters reports a module that may have sites of interest, itself or below. Any other is parsed only for its outputs.
+	Matters(dir string) bool
 }
 
 // Loader reads and parses each file once. It is not safe for concurrent use.
@@ -41,6 +43,7 @@ type Loader struct {
 	parsed    map[string]*file
 	contents  map[string]text.Text
 	templates map[string]parsedTemplate
+	listings  map[string][]fs.DirEntry
 	// unresolved holds the paths with holes that functions were asked to read.
 	unresolved map[string]bool
 	// Problems are the files that could not be parsed, each with its first fault.
@@ -60,7 +63,7 @@ type Problem struct {
 func NewLoader(ctx context.Context, fsys fs.FS, workingDir overlay.WorkingDir, provider Provider) *Loader {
 	return &Loader{
 		ctx: ctx, fsys: fsys, workingDir: workingDir, provider: provider, builtins: builtins(),
-		configs: map[string]*config{}, parsed: map[string]*file{},
+		configs: map[string]*config{}, parsed: map[string]*file{}, listings: map[string][]fs.DirEntry{},
 		contents: map[string]text.Text{}, templates: map[string]parsedTemplate{}, unresolved: map[string]bool{},
 	}
 }
@@ -263,7 +266,11 @@ func (l *Loader) Sources(dir string) (sources []string) {
 
 // list gives the names of the files of a directory that match, in order.
 func (l *Loader) list(dir string, match func(name string) bool) []string {
-	listing, _ := fs.ReadDir(l.fsys, dir) // One that cannot be read has no files.
+	listing, listed := l.listings[dir]
+	if !listed {
+		listing, _ = fs.ReadDir(l.fsys, dir) // One that cannot be read has no files.
+		l.listings[dir] = listing
+	}
 	var names []string
 	for _, entry := range listing {
 		if !entry.IsDir() && match(entry.Name()) {

@@ -117,7 +117,8 @@ func (r *cloudReader) read(t text.Text) *Fault {
 	if strings.TrimSpace(s) == "" {
 		return nil
 	}
-	versioned := strings.Contains(strings.ToLower(s[:min(len(s), versionWindow)]), "mime-version:")
+	window := s[:min(len(s), versionWindow)]
+	versioned := strings.Contains(window, "MIME-Version:") || strings.Contains(strings.ToLower(window), "mime-version:")
 	top := splitEntity(t)
 	single := versioned && top.mediaType() != plainText && !top.isMultipart() && !looksLikeBoundary(firstLine(top.body.String()))
 	headless := mimeStart(s) >= 0 && !single && top.boundary() == ""

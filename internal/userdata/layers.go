@@ -17,6 +17,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/nodeboot/nodeboot/internal/secret"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
@@ -158,6 +159,8 @@ type Input struct {
 	Nodeadm func() Document
 	// Parts lists what any image could find in it, for those who search its text.
 	Parts func() []Part
+	// Secrets lists those of the text and of its parts.
+	Secrets func() []secret.Match
 	// Beside is what the file around the user data says.
 	Beside Beside
 
@@ -193,6 +196,7 @@ func NewInput(t text.Text) *Input {
 		plain, _ := in.Unwrap()
 		return NewInput(plain).CloudInit(Traits{BareScripts: true, Patched: true}).Parts
 	})
+	in.Secrets = sync.OnceValue(in.findSecrets)
 	in.Nodeadm = sync.OnceValue(func() Document {
 		plain, err := in.Unwrap()
 		if err != nil {
@@ -213,4 +217,19 @@ type Traits struct {
 	Patched bool
 	// Nodeadm is set where nodeadm reads the user data too.
 	Nodeadm bool
+}
+
+func (in *Input) findSecrets() []secret.Match {
+	plain, err := in.Unwrap()
+	if err != nil {
+		return nil
+	}
+	found := secret.In(plain)
+	for _, part := range in.Parts() {
+		// A part that was not encoded is searched with the whole.
+		if !strings.Contains(plain.String(), part.Content.String()) {
+			found = append(found, secret.In(part.Content)...)
+		}
+	}
+	return found
 }

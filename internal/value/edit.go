@@ -58,7 +58,7 @@ func (v *Value) Delete(key string) *Value {
 	}
 	i := slices.Index(v.keys, key)
 	field := v.member(i)
-	v.keys = slices.Delete(v.keys, i, i+1)
+	v.keys = slices.Concat(v.keys[:i], v.keys[i+1:])
 	delete(v.index, key)
 	if v.index == nil {
 		v.items = slices.Delete(v.items, i, i+1)
@@ -86,7 +86,7 @@ func (v *Value) Clone() *Value {
 		return nil
 	}
 	clone := *v
-	clone.items, clone.keys = slices.Clone(v.items), slices.Clone(v.keys)
+	clone.items, clone.keys = slices.Clone(v.items), slices.Clip(v.keys)
 	for i, item := range v.items {
 		clone.items[i] = item.Clone()
 	}

@@ -39,7 +39,7 @@ type Value struct {
 	text   text.Text // of a scalar, as written
 	number int64     // of an Int; 1 for true
 	float  float64
-	keys   []string // in the order written
+	keys   []string // in the order written; clones and loops share them, so they are only ever appended to
 	// items are those of a list, or the fields of a small map, beside its keys. A large map has index in their place.
 	items []*Value
 	index map[string]*Value
@@ -209,11 +209,13 @@ func (v *Value) Keys() []string {
 }
 
 // Fields goes through a map in the order written. The map may be changed meanwhile.
-func (v *Value) Fields() iter.Seq2[string, *Value] { return v.fieldsOf(slices.Clone(v.Keys())) }
+func (v *Value) Fields() iter.Seq2[string, *Value] { return v.fieldsOf(v.Keys()) }
 
 // Sorted goes through a map by key.
 func (v *Value) Sorted() iter.Seq2[string, *Value] {
-	return v.fieldsOf(slices.Sorted(slices.Values(v.Keys())))
+	keys := slices.Clone(v.Keys())
+	slices.Sort(keys)
+	return v.fieldsOf(keys)
 }
 
 func (v *Value) fieldsOf(keys []string) iter.Seq2[string, *Value] {
@@ -266,6 +268,16 @@ func (v *Value) Known() bool {
 		}
 	}
 	return v.Text().Known() && !v.HasUnknownKey()
+}
+
+// HasString reports whether a string in v, at any depth, passes a test.
+func (v *Value) HasString(test func(string) bool) bool {
+	for i := range v.Len() {
+		if v.member(i).HasString(test) {
+			return true
+		}
+	}
+	return v.Kind() == String && test(v.Str())
 }
 
 // HasUnknownKey reports whether a key of the map v has a hole, and so may be any other.

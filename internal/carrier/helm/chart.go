@@ -176,8 +176,9 @@ func (c *chart) unpack(archive *source) fs.FS {
 			break
 		}
 		if _, inner, _ := strings.Cut(header.Name, "/"); fs.ValidPath(inner) && header.Typeflag == tar.TypeReg {
-			data, _ := io.ReadAll(entries) // Next reports the error again.
-			files[inner] = &fstest.MapFile{Data: data}
+			data := make([]byte, min(header.Size, limited.N))
+			n, _ := io.ReadFull(entries, data) // Next reports the error again.
+			files[inner] = &fstest.MapFile{Data: data[:n]}
 		}
 	}
 	c.size = maxChartSize - int(limited.N)

@@ -86,7 +86,7 @@ func (s *siteReader) networkOf(in *tflang.Instance) (network carrier.Network) {
 		if network.ServiceRange == "" {
 			return
 		}
-		if vpcs := s.instancesOf(func(site tflang.Site) bool { return site.Type == "aws_vpc" }); len(vpcs) == 1 {
+		if vpcs := s.instancesOf(func(site tflang.Site) bool { return site.Type == vpc }); len(vpcs) == 1 {
 			network.VPCRange = vpcs[0].Config().Get("cidr_block").Str()
 		}
 	})

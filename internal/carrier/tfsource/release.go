@@ -88,12 +88,17 @@ func newestAllowed(m moduleKind, constraint string, allowed version.Constraints)
 	for _, named := range versionNumber().FindAllString(constraint, -1) {
 		candidates = append(candidates, parseRelease(named))
 	}
-	candidates = slices.DeleteFunc(candidates, func(r release) bool {
-		v, err := version.NewVersion(r.String())
-		return !r.isModelled(m) || err != nil || !allowed.Check(v)
-	})
 	slices.SortFunc(candidates, func(a, b release) int { return slices.Compare(b[:], a[:]) })
-	return slices.CompactFunc(candidates, func(a, b release) bool { return a.major() == b.major() })
+	var found []release
+	for _, r := range candidates {
+		if len(found) > 0 && found[len(found)-1].major() == r.major() || !r.isModelled(m) {
+			continue
+		}
+		if v, err := version.NewVersion(r.String()); err == nil && allowed.Check(v) {
+			found = append(found, r)
+		}
+	}
+	return found
 }
 
 // fits reports whether a release has the arguments that are given, as far as those tell releases apart.

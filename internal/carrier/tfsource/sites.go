@@ -19,6 +19,7 @@ const (
 	awsccNodeGroup      = "awscc_eks_nodegroup"
 	scalingGroup        = "aws_autoscaling_group"
 	cluster             = "aws_eks_cluster"
+	vpc                 = "aws_vpc"
 	helmRelease         = "helm_release"
 	module              = "module"
 )
@@ -37,8 +38,13 @@ func isRead(site tflang.Site) bool {
 	if site.Type == module {
 		return modelOf(site.Source) != unmodelled || mayHoldNodes(site)
 	}
-	return isTemplate(site) || manifestArguments[site.Type] != "" ||
-		slices.Contains([]string{instance, nodeGroup, awsccNodeGroup, scalingGroup, helmRelease}, site.Type)
+	return isReadType(site.Type)
+}
+
+func isReadType(resource string) bool {
+	return manifestArguments[resource] != "" || slices.Contains([]string{
+		launchTemplate, launchConfiguration, instance, nodeGroup, awsccNodeGroup, scalingGroup, helmRelease,
+	}, resource)
 }
 
 // read adds the groups of all the instances of a site.
@@ -119,9 +125,12 @@ func mayHoldNodes(site tflang.Site) bool {
 
 // setsGroups reports source that gives EKS node groups to a module. The plain search spares most of it the patterns.
 func setsGroups(source string) bool {
-	return slices.ContainsFunc([]string{"groups", "pools", "class", "helm_config"}, func(word string) bool {
-		return strings.Contains(source, word)
-	}) && groupsArgument().MatchString(source) && onEKS().MatchString(source)
+	for line := range strings.Lines(source) {
+		if mentions(line, "groups", "pools", "class", "helm_config") && groupsArgument().MatchString(line) {
+			return onEKS().MatchString(source)
+		}
+	}
+	return false
 }
 
 func (s *siteReader) readModule(in *tflang.Instance) {

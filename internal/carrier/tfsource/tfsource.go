@@ -14,7 +14,6 @@ import (
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/carrier/helm"
 	"github.com/nodeboot/nodeboot/internal/finding"
-	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/overlay"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/tflang"
@@ -128,88 +127,13 @@ func (res Result) Mentions(name string) bool {
 	})
 }
 
-// scanned is what the text of a module shows before it is parsed. Most modules have nothing to do with nodes.
-type scanned struct {
-	marked bool
-	calls  []string
-}
-
-var (
-	localCall      = lazyregexp.New(`^source"?\s*=\s*"(\.\.?(?:/[^"]*)?)"`)
-	terraformBlock = lazyregexp.New(`(?m)^\s*(terraform|include)\b`)
-	marks          = []string{
-		"aws_launch_", "aws_eks_", "-eks", "/eks", "eks-", "node_group", "nodegroup", "arpenter", "EC2NodeClass", "kubectl_",
-		"kubernetes_manifest", "helm_release", "nodeboot", "bootstrap.sh", "user_data",
-	}
-)
-
-func isMarked(source string) bool {
-	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(source, mark) })
-}
-
-func (r *reader) scan(dir string) *scanned {
-	if g := r.modules[dir]; g != nil {
-		return g
-	}
-	g := &scanned{}
-	r.modules[dir] = g
-	for _, source := range r.loader.Sources(dir) {
-		g.marked = g.marked || isMarked(source)
-		for i := strings.Index(source, "source"); i >= 0; i = strings.Index(source, "source") {
-			line := source[strings.LastIndexByte(source[:i], '\n')+1 : i]
-			if match := localCall().FindStringSubmatch(source[i:]); match != nil && !strings.ContainsAny(line, "#/") {
-				g.calls = append(g.calls, path.Join(dir, match[1]))
-			}
-			source = source[i+1:]
-		}
-	}
-	_, notInstalled := fs.Stat(r.FS, path.Join(dir, ".terraform/modules"))
-	g.marked = g.marked || notInstalled == nil
-	return g
-}
-
-// mayMakeNodes reports whether a module, or one that it calls, may make nodes.
-func (r *reader) mayMakeNodes(dir string, visited map[string]bool) bool {
-	if visited[dir] || len(visited) > tflang.MaxModules {
-		return false
-	}
-	visited[dir] = true
-	g := r.scan(dir)
-	return g.marked || slices.ContainsFunc(g.calls, func(callee string) bool { return r.mayMakeNodes(callee, visited) })
-}
-
-// moduleDirs lists the modules that may make nodes, and those that some module calls.
-func (r *reader) moduleDirs() (dirs []string, called map[string]bool) {
-	all := map[string]bool{}
-	for _, name := range r.Files {
-		if tflang.IsSource(name) {
-			all[path.Dir(name)] = true
-		}
-	}
-	for _, name := range r.Named {
-		if dir := r.moduleOf(name); path.Base(name) != tflang.TerragruntFile {
-			all[dir], r.scan(dir).marked = true, true
-		}
-	}
-	called = map[string]bool{}
-	for _, dir := range slices.Sorted(maps.Keys(all)) {
-		if r.mayMakeNodes(dir, map[string]bool{}) {
-			dirs = append(dirs, dir)
-		}
-		for _, callee := range r.scan(dir).calls {
-			called[callee] = called[callee] || callee != dir
-		}
-	}
-	return dirs, called
-}
-
 func (r *reader) readTerragrunt(called map[string]bool) (moduleless []string) {
 	for _, name := range r.Files {
 		if path.Base(name) != tflang.TerragruntFile || r.ctx.Err() != nil {
 			continue
 		}
 		problems := len(r.loader.Problems)
-		root, dir := r.loader.Terragrunt(name, func(dir string) bool { return r.mayMakeNodes(dir, map[string]bool{}) })
+		root, dir := r.loader.Terragrunt(name, r.mayMakeNodes)
 		switch source := r.loader.Source(name); {
 		case root != nil && (dir != "" || slices.ContainsFunc(root.Sites(), isRead)):
 			called[dir] = true

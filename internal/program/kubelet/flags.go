@@ -3,6 +3,7 @@ package kubelet
 import (
 	"encoding/csv"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,12 +39,13 @@ func (f *Flag) origin() text.Origin { return f.Words[0].Origin().Or(f.Text.Origi
 
 // ParseFlags reads a command line as pflag does. It knows the flags of every version, and reports nothing.
 func ParseFlags(args []text.Text) []*Flag {
-	flags := splitFlags(args)
-	for _, f := range flags {
+	var flags []*Flag
+	for f := range splitFlags(args) {
 		if f.spec != nil {
 			f.Field = f.spec.field
 			f.parseValue()
 		}
+		flags = append(flags, &f)
 	}
 	return flags
 }
@@ -55,12 +57,13 @@ func FindFlag(args []text.Text, name string) *Flag {
 	}) {
 		return nil
 	}
-	for _, f := range slices.Backward(splitFlags(args)) {
+	var last *Flag
+	for f := range splitFlags(args) {
 		if f.Name == name {
-			return f
+			last = new(f)
 		}
 	}
-	return nil
+	return last
 }
 
 // LastFlag returns the value of a flag as written. Of several, the last counts.
@@ -71,27 +74,29 @@ func LastFlag(args []text.Text, name string) (val text.Text, found bool) {
 	return text.Text{}, false
 }
 
-func splitFlags(args []text.Text) []*Flag {
-	var flags []*Flag
-	for i := 0; i < len(args); i++ {
-		if args[i].String() == "--" {
-			for _, word := range args[i+1:] {
-				flags = append(flags, &Flag{Words: []text.Text{word}})
+func splitFlags(args []text.Text) iter.Seq[Flag] {
+	return func(yield func(Flag) bool) {
+		for ended := false; len(args) > 0; {
+			if !ended && args[0].String() == "--" {
+				ended, args = true, args[1:]
+				continue
 			}
-			break
+			f := Flag{Words: args[:1:1]}
+			if !ended {
+				f = splitFlag(args)
+			}
+			if !ended && !f.hasValue && len(args) > 1 && f.takes(args[1]) {
+				f.Words, f.Text, f.hasValue = args[:2:2], args[1], true
+			}
+			if args = args[len(f.Words):]; !yield(f) {
+				return
+			}
 		}
-		f := splitFlag(args[i])
-		if !f.hasValue && i+1 < len(args) && f.takes(args[i+1]) {
-			i++
-			f.Words, f.Text, f.hasValue = append(f.Words, args[i]), args[i], true
-		}
-		flags = append(flags, f)
 	}
-	return flags
 }
 
-func splitFlag(word text.Text) *Flag {
-	f := &Flag{Words: []text.Text{word}}
+func splitFlag(words []text.Text) Flag {
+	f, word := Flag{Words: words[:1:1]}, words[0]
 	s := word.String()
 	name, val, hasValue := word.Cut("=")
 	switch {

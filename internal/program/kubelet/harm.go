@@ -129,6 +129,9 @@ func (s *startup) checkUnits() {
 
 // checkLiterals finds shell syntax in the free-form strings, which no other check looks at.
 func (s *startup) checkLiterals() {
+	if !s.config.HasString(func(v string) bool { return strings.ContainsAny(v, "$`") }) {
+		return
+	}
 	reported := map[text.Origin]bool{}
 	for _, f := range s.found.All {
 		reported[f.At] = true

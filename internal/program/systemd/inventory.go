@@ -25,7 +25,7 @@ func (u *Unit) IsDaemon() bool { return len(u.Argv) > 0 && !u.oneshot() }
 
 // Started says whether a unit is running, or is a oneshot that has run.
 func (m *Manager) Started(unit string) shell.Answer {
-	if _, ran := m.last[UnitName(unit)]; ran && m.Unit(unit).oneshot() {
+	if _, ran := m.last[UnitName(unit)]; ran && m.Settings(unit).oneshot() {
 		return shell.Yes
 	}
 	return m.Active(unit)

@@ -21,7 +21,10 @@ func parseUnit(content text.Text) []directive {
 	var directives []directive
 	var joined text.Builder
 	section := ""
-	for line := range text.Concat(content, text.Plain("\n\n")).Lines() {
+	if strings.Contains(content.String(), `\`) {
+		content = text.Concat(content, text.Plain("\n\n")) // The last line may ask to be continued.
+	}
+	for line := range content.Lines() {
 		line = line.TrimSpace()
 		s := line.String()
 		if strings.HasPrefix(s, "#") || strings.HasPrefix(s, ";") {
@@ -60,6 +63,7 @@ var unitEscapes = map[byte]string{'n': "\n", 't': "\t", 's': " "}
 // left open it gives what it has, and false.
 func splitWords(t text.Text, escapes map[byte]string) (words []text.Text, closed bool) {
 	s := t.String()
+	words = make([]text.Text, 0, strings.Count(s, " ")+1)
 	var word text.Builder
 	var quote byte
 	open, from := false, 0

@@ -234,7 +234,7 @@ func (m *Manager) startDependencies(u *Unit, at text.Origin) bool {
 	for _, w := range wants {
 		// A oneshot of the image has had its turn in the boot, which its distro models.
 		_, ran := m.last[w.unit]
-		if ran && m.services[w.unit] != nil && m.Unit(w.unit).oneshot() {
+		if ran && m.services[w.unit] != nil && m.Settings(w.unit).oneshot() {
 			continue
 		}
 		followed := path.Ext(w.unit) != ".target" && !text.OneOf(w.unit, cloudUnits)
@@ -345,7 +345,7 @@ func (m *Manager) Lacks(name string) (fix string, lacking bool) {
 
 // AfterCloudFinal returns the line that orders a unit after cloud-init's scripts.
 func (m *Manager) AfterCloudFinal(unit string) (at text.Origin, ordered bool) {
-	for _, d := range m.Unit(unit).directives {
+	for _, d := range m.Settings(unit).directives {
 		after := d.value.String()
 		if d.is("Unit", "After") && (text.OneOf("cloud-final.service", after) || text.OneOf("cloud-init.target", after)) {
 			return d.at, true
@@ -356,8 +356,8 @@ func (m *Manager) AfterCloudFinal(unit string) (at text.Origin, ordered bool) {
 
 // AfterRunningOneshot reports whether a unit is ordered after a oneshot unit whose commands are running.
 func (m *Manager) AfterRunningOneshot(unit string) bool {
-	return slices.ContainsFunc(m.Unit(unit).names("Unit", "After"),
-		func(other string) bool { return m.starting[other] && m.Unit(other).oneshot() })
+	return slices.ContainsFunc(m.Settings(unit).names("Unit", "After"),
+		func(other string) bool { return m.starting[other] && m.Settings(other).oneshot() })
 }
 
 // Queue has StartQueued start a unit.
@@ -381,7 +381,7 @@ func (m *Manager) StartQueued(reboots bool, announce func(unit, summary string))
 			m.Start(w.unit, w.at)
 		default:
 			m.Suspect(finding.New(unitFails, w.at, "enabling %s does not start it before the next boot", w.unit).
-				About(finding.Unit, w.unit).Fixf("use systemctl enable --now --no-block"), m.Unit(w.unit).commands())
+				About(finding.Unit, w.unit).Fixf("use systemctl enable --now --no-block"), m.Settings(w.unit).commands())
 		}
 	}
 }

@@ -28,8 +28,12 @@ func UnitName(name string) string {
 	return name + ".service"
 }
 
+// Settings are the lines of a unit's files, in the order that systemd reads them.
+type Settings struct{ directives []directive }
+
 // Unit is a service as systemd would start it now.
 type Unit struct {
+	Settings
 	// Name has its suffix.
 	Name string
 	// Env has DefaultEnvironment=, set-environment, Environment= and EnvironmentFile= applied, in that order.
@@ -42,14 +46,18 @@ type Unit struct {
 	Certain bool
 
 	found       bool
-	readAt      int // on the FS's clock
-	directives  []directive
+	readAt      int                  // on the FS's clock
 	own         map[string]text.Text // Env, without the manager's
 	missingFile *directive           // an EnvironmentFile= that is surely absent
 }
 
 // Unit reads a unit's files as they are now. The suffix .service may be left out, here as everywhere.
 func (m *Manager) Unit(name string) *Unit { return m.loadUnit(UnitName(name), m.FS.Now()) }
+
+// Settings is Unit without the work of its environment and its command line.
+func (m *Manager) Settings(name string) Settings {
+	return m.readUnit(UnitName(name), m.FS.Now()).Settings
+}
 
 // Runs reports whether the unit starts a program itself, without a wrapper.
 func (u *Unit) Runs(program string) bool {
@@ -59,7 +67,7 @@ func (u *Unit) Runs(program string) bool {
 // Values returns the values of a directive that count: those after the last empty one.
 //
 //go:noinline
-func (u *Unit) Values(section, key string) []text.Text {
+func (u Settings) Values(section, key string) []text.Text {
 	var values []text.Text
 	for _, d := range u.lines(section, key) {
 		values = append(values, d.value)
@@ -68,7 +76,7 @@ func (u *Unit) Values(section, key string) []text.Text {
 }
 
 //go:noinline
-func (u *Unit) lines(section, key string) []directive {
+func (u Settings) lines(section, key string) []directive {
 	var lines []directive
 	for _, d := range u.directives {
 		if !d.is(section, key) {
@@ -83,19 +91,19 @@ func (u *Unit) lines(section, key string) []directive {
 }
 
 // setting returns the value of a [Service] directive.
-func (u *Unit) setting(key string) string {
+func (u Settings) setting(key string) string {
 	if values := u.Values("Service", key); len(values) > 0 {
 		return values[len(values)-1].String()
 	}
 	return ""
 }
 
-func (u *Unit) oneshot() bool { return u.setting("Type") == "oneshot" }
+func (u Settings) oneshot() bool { return u.setting("Type") == "oneshot" }
 
-func (u *Unit) commands() text.Text { return text.Join(u.Values("Service", "ExecStart"), "\n") }
+func (u Settings) commands() text.Text { return text.Join(u.Values("Service", "ExecStart"), "\n") }
 
 // names lists the units that a dependency directive names.
-func (u *Unit) names(section, key string) []string {
+func (u Settings) names(section, key string) []string {
 	var names []string
 	for _, d := range u.directives {
 		if d.is(section, key) {
@@ -177,16 +185,23 @@ func (m *Manager) asOf(file shell.File, time int) text.Text {
 	return file.Content
 }
 
-// loadUnit reads a unit's files as they were at a time. Environment files are always read afresh.
-func (m *Manager) loadUnit(name string, time int) *Unit {
+// readUnit reads a unit's files as they were at a time.
+func (m *Manager) readUnit(name string, time int) *Unit {
 	files, found := m.unitFiles(name)
-	u := &Unit{Name: name, found: found, readAt: m.FS.Now(), own: map[string]text.Text{}}
+	u := &Unit{Name: name, found: found, readAt: m.FS.Now()}
 	u.Certain = len(files) > 0 && files[0].Exists == shell.Yes
 	for _, file := range files {
 		content := m.SpendText(m.asOf(file, time))
 		u.directives = append(u.directives, parseUnit(content)...)
 		u.Partial = u.Partial || text.IsHole(strings.TrimSpace(content.String()))
 	}
+	return u
+}
+
+// loadUnit is readUnit with the environment and the command line. Environment files are always read afresh.
+func (m *Manager) loadUnit(name string, time int) *Unit {
+	u := m.readUnit(name, time)
+	u.own = map[string]text.Text{}
 	for _, line := range u.Values("Service", "Environment") {
 		m.setEnvironment(u.own, line, name)
 	}
