@@ -71,8 +71,9 @@ type Machine struct {
 
 	running        *process // the innermost script, or nil
 	lost           []lostText
-	provided       []string                    // the names of what was installed, by any means
-	truncated      map[string]*finding.Finding // by the file that a command has emptied
+	provided       []string                             // the names of what was installed, by any means
+	truncated      map[string]*finding.Finding          // by the file that a command has emptied
+	finders        []func(content string) shell.Handler // of the scripts that are known by their bytes
 	afterKubelet   []func()
 	atEnd          []func()
 	kubeletStarted bool
@@ -99,7 +100,7 @@ func New(n *node.Node, image Image) *Machine {
 		},
 	}
 	m.sh = &shell.Machine{FS: m.FS, OnCall: m.onCall, OnEvent: m.onEvent, Bash: image.Bash, Dash: image.Dash}
-	m.sh.Handlers, m.sh.Scripts = map[string]shell.Handler{}, map[string]shell.Handler{}
+	m.sh.Handlers, m.sh.Known = map[string]shell.Handler{}, m.standIn
 	m.FS.Complete(stateDir)
 	m.FS.Complete(registryHosts)
 	m.Systemd, m.cloudInit = systemd.New(m.systemdHost()), cloudinit.New(m.cloudInitHost())
@@ -140,7 +141,28 @@ func (m *Machine) Handle(name string, handler shell.Handler) { m.sh.Handlers[nam
 
 // Known sets a handler to run in place of any script file that has exactly these bytes. It gets the script's own
 // arguments, however the script was started.
-func (m *Machine) Known(script string, handler shell.Handler) { m.sh.Scripts[script] = handler }
+func (m *Machine) Known(script string, handler shell.Handler) {
+	m.Recognise(func(content string) shell.Handler {
+		if content != script {
+			return nil
+		}
+		return handler
+	})
+}
+
+// Recognise is Known for any number of scripts. For one that it does not know, find gives nil.
+func (m *Machine) Recognise(find func(content string) shell.Handler) {
+	m.finders = append(m.finders, find)
+}
+
+func (m *Machine) standIn(content string) shell.Handler {
+	for _, find := range m.finders {
+		if handler := find(content); handler != nil {
+			return handler
+		}
+	}
+	return nil
+}
 
 // Seed writes a file as the image or one of its programs does. Scripts see it, and Node.Files leaves it out.
 // The content keeps its origins.

@@ -69,7 +69,7 @@ func (m *Machine) Run(s Script) shell.Status {
 	m.running = p
 	defer func() { m.running, m.record.current = outer, outerStep }()
 
-	if m.sh.Scripts[s.Text.String()] != nil {
+	if m.standIn(s.Text.String()) != nil {
 		return m.runKnown(s)
 	}
 	if known, headless := s.Text.AfterStretches(); headless {

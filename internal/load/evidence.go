@@ -45,7 +45,7 @@ func mark(content text.Text, marks []string) (text.Origin, bool) {
 	s := content.String()
 	for _, words := range marks {
 		parts := strings.Fields(words)
-		if slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(s, part) }) {
+		if slices.ContainsFunc(parts, func(part string) bool { return !text.Mentions(s, part) }) {
 			continue
 		}
 		for line := range content.Lines() {
@@ -67,7 +67,7 @@ const (
 func examine(f file, content text.Text) evidence {
 	kind, s := kindOf(f.name), content.String()
 	// Nearly every file ends here, so one that is not encoded skips the decoders.
-	if !mentions(s, "eks", "EKS", "arpenter", "settings", "nodeadm", "kubelet", "KUBELET", "odegroup", "ClusterProvider",
+	if !text.Mentions(s, "eks", "EKS", "arpenter", "settings", "nodeadm", "kubelet", "KUBELET", "odegroup", "ClusterProvider",
 		"apacity(", "\x1f\x8b", "\x00") {
 		return evidence{}
 	}
@@ -77,7 +77,7 @@ func examine(f file, content text.Text) evidence {
 			return evidence{at: at, why: "this program defines a node group", remedy: remedy}
 		}
 	}
-	if strings.HasSuffix(f.name, ".tf.json") && mentions(s, "aws_eks_node_group", "aws_launch_", "terraform-aws-modules/eks") {
+	if strings.HasSuffix(f.name, ".tf.json") && text.Mentions(s, "aws_eks_node_group", "aws_launch_", "terraform-aws-modules/eks") {
 		return evidence{why: "Terraform's JSON syntax is not read", remedy: "check the plan instead"}
 	}
 	at, defines := mark(content, definitions)
@@ -111,7 +111,7 @@ func examine(f file, content text.Text) evidence {
 func embeddedIn(f file, content text.Text, at text.Origin) evidence {
 	s := content.String()
 	if !slices.Contains([]string{".yaml", ".yml", ".json", ".sh"}, path.Ext(f.name)) ||
-		mentions(s, "CustomResourceDefinition", "\"$schema\"", "openapi", "PolicyDocument", "\"Statement\"") {
+		text.Mentions(s, "CustomResourceDefinition", "\"$schema\"", "openapi", "PolicyDocument", "\"Statement\"") {
 		return evidence{}
 	}
 	if values := chartValues(f, content); values.why != "" {
@@ -126,7 +126,7 @@ var userDataKey = lazyregexp.New(`(?m)^\s*userData: *[|>]`)
 func chartValues(f file, content text.Text) evidence {
 	s := content.String()
 	if !isYAML(f.name) || !strings.Contains(s, "userData:") || strings.Contains(s, "CustomResourceDefinition") ||
-		!mentions(s, "odeClass", "odeclass", "odeTemplate", "amiFamily", "amiSelectorTerms") {
+		!text.Mentions(s, "odeClass", "odeclass", "odeTemplate", "amiFamily", "amiSelectorTerms") {
 		return evidence{}
 	}
 	match := userDataKey().FindStringIndex(s)
@@ -151,7 +151,7 @@ var (
 // placeholderIn finds a directive, or a ${name} that the text never sets and that so is meant for something else.
 func placeholderIn(content text.Text) (text.Origin, bool) {
 	s := content.String()
-	if !mentions(s, "${", "%{", "{{", "{%") || len(s) > boot.MaxBoot/16 {
+	if !text.Mentions(s, "${", "%{", "{{", "{%") || len(s) > boot.MaxBoot/16 {
 		return text.Origin{}, false
 	}
 	for _, match := range reference().FindAllStringSubmatchIndex(s, -1) {
@@ -160,7 +160,7 @@ func placeholderIn(content text.Text) (text.Origin, bool) {
 		}
 		name := s[match[2]:match[3]]
 		if !slices.Contains(predefined, name) &&
-			!mentions(s, name+"=", name+"+=", "for "+name+" ", " "+name+";", " "+name+"\n", " "+name+" <") {
+			!text.Mentions(s, name+"=", name+"+=", "for "+name+" ", " "+name+";", " "+name+"\n", " "+name+" <") {
 			return content.OriginAt(match[0]), true
 		}
 	}

@@ -52,7 +52,11 @@ func (l *loader) readFile(f file) result {
 		return result{}
 	}
 	worth := func(string, int64) bool { return true }
-	if !f.named && !f.isUserData {
+	isFound := !f.named && !f.isUserData
+	if isFound {
+		worth = isWorthReading
+	}
+	if isFound && !f.isRegular {
 		// Opening a pipe would wait for its writer.
 		if info, err := fs.Stat(l.FS, f.name); errors.Is(err, fs.ErrPermission) {
 			g := &carrier.Group{Name: path.Base(f.name), At: text.File(f.name, "").Origin()}
@@ -61,7 +65,6 @@ func (l *loader) readFile(f file) result {
 		} else if err != nil || !info.Mode().IsRegular() {
 			return result{}
 		}
-		worth = isWorthReading
 	}
 	content, err := l.readIf(f.name, MaxFile, worth)
 	if err != nil {

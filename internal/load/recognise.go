@@ -76,11 +76,7 @@ func isWorthReading(head string, size int64) bool {
 	if strings.Contains(head, "\x00") {
 		return false
 	}
-	return size <= maxSmall || mentions(head, "format_version", "terraform_version", "Resources", "apiVersion", "LaunchTemplate")
-}
-
-func mentions(s string, marks ...string) bool {
-	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(s, mark) })
+	return size <= maxSmall || text.Mentions(head, "format_version", "terraform_version", "Resources", "apiVersion", "LaunchTemplate")
 }
 
 // foreign is what a named file is, where it is none of ours.
@@ -111,7 +107,7 @@ func seemsToBe(name string, content text.Text) foreign {
 		return foreign{"the log of terraform plan -json, which holds no values", show}
 	case cliTable().MatchString(s):
 		return foreign{"the aws CLI's --output text", "give --output json"}
-	case strings.HasPrefix(s, "%{") || kind == templateFile && mentions(s, "%{", "{{", "{%", "<%"):
+	case strings.HasPrefix(s, "%{") || kind == templateFile && text.Mentions(s, "%{", "{{", "{%", "<%"):
 		const instead = "check the directory of the Terraform module or the chart that uses it"
 		return foreign{"a template that has yet to be filled in", instead}
 	case strings.HasPrefix(s, "PK\x03\x04"):
@@ -134,7 +130,7 @@ func seemsToBe(name string, content text.Text) foreign {
 		return foreign{is: "a document"}
 	case score == 0 && json.Valid([]byte(s)):
 		return foreign{is: "JSON of an unknown kind"}
-	case score == 0 && !mentions(strings.ToLower(s), "nodeconfig", "kubelet", "#!/", "content-type:", "settings."):
+	case score == 0 && !text.Mentions(strings.ToLower(s), "nodeconfig", "kubelet", "#!/", "content-type:", "settings."):
 		return foreign{is: "other text"}
 	}
 	return foreign{}

@@ -27,8 +27,9 @@ const (
 type file struct {
 	name string
 	// named is set for a file that the user gave, rather than one found in a directory.
-	named  bool
-	isLink bool
+	named bool
+	// isLink and isRegular are what the directory's listing shows.
+	isLink, isRegular bool
 	// isUserData is set where the user says that it is, and mayBeEmpty where a stated OS is enough to say so.
 	isUserData, mayBeEmpty bool
 	// besidePacker is set at and below a directory that holds a template of Packer's.
@@ -85,7 +86,8 @@ func (l *loader) walk(dir string, ignored []ignore, besidePacker bool, add func(
 		case entry.IsDir():
 			l.walk(name, ignored, besidePacker, add)
 		default:
-			add(file{name: name, isLink: entry.Type() == fs.ModeSymlink, besidePacker: besidePacker})
+			kind := entry.Type()
+			add(file{name: name, isLink: kind == fs.ModeSymlink, isRegular: kind.IsRegular(), besidePacker: besidePacker})
 		}
 	}
 }

@@ -154,7 +154,13 @@ type patterns struct {
 
 // likelyIn gives the patterns whose hints a text has, so that each of its lines is searched only for those.
 func likelyIn(t text.Text) (p patterns) {
-	lower := strings.ToLower(t.String())
+	var b strings.Builder
+	for line := range t.Lines() {
+		for _, piece := range besideCertificates(line) {
+			b.WriteString(piece.String())
+		}
+	}
+	lower := strings.ToLower(b.String())
 	for _, f := range forms {
 		if hinted(lower, f.hints) {
 			p.forms = append(p.forms, f)
@@ -169,10 +175,21 @@ func likelyIn(t text.Text) (p patterns) {
 }
 
 func (p patterns) inLine(line text.Text) (found []Match) {
-	// A cluster's CA is most of the bytes of most user data, and holds no secret.
-	for before, rest, ok := line.Cut(encodedCertificate); ok; before, rest, ok = line.Cut(encodedCertificate) {
-		found, line = append(found, p.inLine(before)...), rest.From(base64Length(rest.String()))
+	for _, piece := range besideCertificates(line) {
+		found = append(found, p.inPiece(piece)...)
 	}
+	return found
+}
+
+// besideCertificates cuts out a cluster's CA, which is most of the bytes of most user data, and holds no secret.
+func besideCertificates(t text.Text) (pieces []text.Text) {
+	for before, rest, ok := t.Cut(encodedCertificate); ok; before, rest, ok = t.Cut(encodedCertificate) {
+		pieces, t = append(pieces, before), rest.From(base64Length(rest.String()))
+	}
+	return append(pieces, t)
+}
+
+func (p patterns) inPiece(line text.Text) (found []Match) {
 	lower := strings.ToLower(line.String())
 	for _, f := range p.forms {
 		if !hinted(lower, f.hints) {

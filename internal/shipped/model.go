@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
@@ -26,8 +27,10 @@ const gateFile = "/run/nodeboot-" + before
 
 // Programs stands in for the shipped programs during one boot in the model.
 type Programs struct {
-	m   *linux.Machine
-	sys System
+	// known holds the scripts by their bytes.
+	known map[string]shell.Handler
+	m     *linux.Machine
+	sys   System
 	// ran holds the paths of the files that were run as known programs.
 	ran map[string]bool
 	// parsed keeps each version of a JSON file, so that it is read, and reported, once.
@@ -43,23 +46,15 @@ type hookRun struct {
 
 // Model teaches a machine the programs. Call it before the user data runs.
 func Model(m *linux.Machine, sys System) *Programs {
-	p := &Programs{m: m, sys: sys, ran: map[string]bool{}, parsed: map[string]*value.Value{}, hooksRan: map[hookRun]bool{}}
-	for name, run := range map[string]func(*shell.Call, *value.Value){
-		"discover": p.discover, "files": p.files, "hooks": p.hooks, "labels": p.labels, "packages": p.packages,
-		"proxy": p.proxy, "registries": p.registries, "sysctls": p.sysctls, "trust": p.trust, "units": p.units,
-		"place": p.place, "mirrors": p.mirrors,
-	} {
-		p.Know(shipped(name+".sh").String(), func(c *shell.Call) shell.Status {
-			settings := p.ReadJSON(settingsFile, p.gated() || p.waitsFor(path.Join(Dir, fetchMarker)) || name == "discover")
-			if settings == nil {
-				return shell.Failure
-			}
-			run(c, settings)
-			return shell.Success
-		})
+	p := &Programs{
+		m: m, sys: sys, known: map[string]shell.Handler{}, ran: map[string]bool{}, parsed: map[string]*value.Value{},
+		hooksRan: map[hookRun]bool{},
 	}
-	p.knowMachine()
-	p.Know(shipped("block-imds.sh").String(), p.blockIMDS)
+	learn := sync.OnceFunc(p.knowAll) // Most user data has no script at all.
+	m.Recognise(func(content string) shell.Handler {
+		learn()
+		return p.known[content]
+	})
 	m.Handle(path.Join(Dir, envFile), func(c *shell.Call) shell.Status {
 		m.Own(p.isOwn) // the script that joins the node runs no program
 		return c.Default()
@@ -78,10 +73,29 @@ func Model(m *linux.Machine, sys System) *Programs {
 	return p
 }
 
+func (p *Programs) knowAll() {
+	for name, run := range map[string]func(*shell.Call, *value.Value){
+		"discover": p.discover, "files": p.files, "hooks": p.hooks, "labels": p.labels, "packages": p.packages,
+		"proxy": p.proxy, "registries": p.registries, "sysctls": p.sysctls, "trust": p.trust, "units": p.units,
+		"place": p.place, "mirrors": p.mirrors,
+	} {
+		p.Know(shipped(name+".sh").String(), func(c *shell.Call) shell.Status {
+			settings := p.ReadJSON(settingsFile, p.gated() || p.waitsFor(path.Join(Dir, fetchMarker)) || name == "discover")
+			if settings == nil {
+				return shell.Failure
+			}
+			run(c, settings)
+			return shell.Success
+		})
+	}
+	p.knowMachine()
+	p.Know(shipped("block-imds.sh").String(), p.blockIMDS)
+}
+
 // Know stands in for a program by its exact bytes.
 func (p *Programs) Know(program string, run shell.Handler) {
 	for _, form := range forms(program) {
-		p.m.Known(form, func(c *shell.Call) shell.Status {
+		p.known[form] = func(c *shell.Call) shell.Status {
 			for _, file := range p.m.FS.List(Dir) {
 				if file.Content.String() == form {
 					p.ran[file.Path] = true
@@ -89,7 +103,7 @@ func (p *Programs) Know(program string, run shell.Handler) {
 			}
 			p.m.Own(p.isOwn)
 			return run(c)
-		})
+		}
 	}
 }
 

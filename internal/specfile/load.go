@@ -248,17 +248,6 @@ func (l *loader) open(name string) (string, error) {
 	return string(content), err
 }
 
-// hasLaunchKey spares the parser the many files that only speak of launching.
-func hasLaunchKey(content string) bool {
-	for found := true; found; {
-		_, content, found = strings.Cut(content, "launch")
-		if strings.HasPrefix(strings.TrimLeft(content, "\"' \t"), ":") {
-			return true
-		}
-	}
-	return false
-}
-
 // IsSpec reports whether a file is meant as a spec, valid or not.
 func IsSpec(content string) bool {
 	if len(content) > 2*maxFileSize {
@@ -269,7 +258,7 @@ func IsSpec(content string) bool {
 	isUserData := slices.ContainsFunc([]string{"#!", "mime-version", "content-type", "<powershell>"}, func(opening string) bool {
 		return strings.HasPrefix(start, opening)
 	})
-	if isUserData || !strings.Contains(content, "odeboot") && !hasLaunchKey(content) {
+	if isUserData || !text.Mentions(content, "odeboot", "launch:", "launch :", `launch"`, "launch'") {
 		return false
 	}
 	for line := range strings.Lines(content) {

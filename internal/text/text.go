@@ -220,27 +220,3 @@ func (t Text) Origins() iter.Seq[Origin] {
 		}
 	}
 }
-
-// Rows yields the words of each line of a data file but its comments.
-func Rows(file string) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
-		for line := range strings.Lines(file) {
-			if row := strings.Fields(line); len(row) > 0 && row[0][0] != '#' && !yield(row) {
-				return
-			}
-		}
-	}
-}
-
-// OneOf reports whether word is in a list separated by spaces.
-func OneOf(word, list string) bool {
-	if !strings.Contains(list, word) {
-		return false
-	}
-	for choice := range strings.FieldsSeq(list) {
-		if choice == word {
-			return true
-		}
-	}
-	return false
-}

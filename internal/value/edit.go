@@ -28,6 +28,9 @@ func (v *Value) Put(key string, field *Value) *Value {
 	} else if i := slices.Index(v.keys, key); i >= 0 {
 		v.items[i] = field
 	} else {
+		if v.keys == nil {
+			v.keys, v.items = make([]string, 0, 4), make([]*Value, 0, 4)
+		}
 		v.keys, v.items = append(v.keys, key), append(v.items, field)
 	}
 	return v

@@ -27,17 +27,18 @@ var (
 // create-launch-template-version. For any other file it gives nil.
 func Read(src text.Text) *carrier.File {
 	s := strings.TrimSpace(src.String())
+	first := s[:min(len(s), 1)]
 	var stream value.Stream
 	var err error
 	switch {
-	case strings.IndexAny(s, `["n`) == 0 && stringsStart().MatchString(s):
+	case strings.ContainsAny(first, `["n`) && stringsStart().MatchString(s):
 		return quoted(src)
-	case strings.IndexAny(s, "-CDIL") == 0 && yamlStart().MatchString(s):
+	case strings.ContainsAny(first, "-CDIL") && yamlStart().MatchString(s):
 		stream, err = value.ParseYAML(src, value.YAML11)
 		if err != nil && strings.Contains(s, "LaunchTemplateData:") {
 			return carrier.Unreadable(src, value.Syntax(err))
 		}
-	case strings.IndexAny(s, "{[") == 0 && (strings.Contains(s, `"UserData"`) || strings.Contains(s, `"LaunchTemplateData"`)):
+	case strings.ContainsAny(first, "{[") && text.Mentions(s, `"UserData"`, `"LaunchTemplateData"`):
 		stream, err = value.ParseJSON(src)
 		if err != nil && (strings.Contains(s, `"LaunchTemplateData"`) || strings.Contains(s, `"InstanceId"`)) {
 			return carrier.Unreadable(src, value.Syntax(err))

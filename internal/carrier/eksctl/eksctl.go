@@ -40,7 +40,7 @@ type group struct {
 
 // Read gives the node groups of each ClusterConfig. For any other file it gives nil.
 func Read(src text.Text) *carrier.File {
-	if s := src.String(); !strings.Contains(s, "eksctl.io/") || !strings.Contains(s, "ClusterConfig") {
+	if s := src.String(); !text.Mentions(s, "eksctl.io/") || !strings.Contains(s, "ClusterConfig") {
 		return nil
 	}
 	docs, file := carrier.Manifests(src, "ClusterConfig")

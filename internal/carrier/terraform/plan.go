@@ -75,8 +75,7 @@ func ReadBefore(src text.Text) *carrier.File { return read(src, true) }
 
 func read(src text.Text, before bool) *carrier.File {
 	s := src.String()
-	if !slices.ContainsFunc([]string{"terraform_version", "resource_changes", "root_module"},
-		func(key string) bool { return strings.Contains(s, `"`+key+`"`) }) {
+	if !text.Mentions(s, `"terraform_version"`, `"resource_changes"`, `"root_module"`) {
 		return nil
 	}
 	if !json.Valid([]byte(s)) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/tflang"
 )
 
@@ -28,11 +29,7 @@ var (
 	}
 )
 
-func mentions(source string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(source, word) })
-}
-
-func isMarked(source string) bool { return mentions(source, marks...) }
+func isMarked(source string) bool { return text.Mentions(source, marks...) }
 
 func (r *reader) scan(dir string) *scanned {
 	if g := r.modules[dir]; g != nil {
@@ -65,7 +62,7 @@ func (g *scanned) read(dir, source string) (hasSites bool) {
 			kind = kind[:strings.IndexAny(kind+" ", " \t\"")]
 			hasSites, g.consulted = hasSites || isReadType(kind) || kind == cluster, g.consulted || kind == vpc
 		} else {
-			hasSites = hasSites || strings.Contains(line, "=") && mentions(strings.ToLower(line), "eks", "karpenter", "autoscaling")
+			hasSites = hasSites || strings.Contains(line, "=") && text.Mentions(strings.ToLower(line), "eks", "karpenter", "autoscaling")
 		}
 		rest = rest[i+1:]
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/tflang"
 )
 
@@ -126,7 +127,7 @@ func mayHoldNodes(site tflang.Site) bool {
 // setsGroups reports source that gives EKS node groups to a module. The plain search spares most of it the patterns.
 func setsGroups(source string) bool {
 	for line := range strings.Lines(source) {
-		if mentions(line, "groups", "pools", "class", "helm_config") && groupsArgument().MatchString(line) {
+		if text.Mentions(line, "groups", "pools", "class", "helm_config") && groupsArgument().MatchString(line) {
 			return onEKS().MatchString(source)
 		}
 	}

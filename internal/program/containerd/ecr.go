@@ -14,6 +14,9 @@ var ecrAddress = lazyregexp.New(
 
 // ParseECR reads a host, an image's name or an https URL, and reports whether that is a private ECR registry's.
 func ParseECR(address string) (ECR, bool) {
+	if !strings.Contains(address, ".dkr") {
+		return ECR{}, false
+	}
 	parts := ecrAddress().FindStringSubmatch(strings.TrimPrefix(address, "https://"))
 	if parts == nil {
 		return ECR{}, false

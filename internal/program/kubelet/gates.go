@@ -51,9 +51,11 @@ type gate struct {
 var gates = sync.OnceValue(func() map[string]*gate {
 	versions := int(target.Newest-firstGateTable) + 1
 	group := &gate{states: strings.Repeat(string(gateOff), versions)}
-	all := map[string]*gate{"AllAlpha": group, "AllBeta": group}
+	all := make(map[string]*gate, strings.Count(oldGatesFile, "\n")+strings.Count(gatesFile, "\n"))
+	all["AllAlpha"], all["AllBeta"] = group, group
+	absent := strings.Repeat(string(gateAbsent), versions)
 	for row := range text.Rows(oldGatesFile) {
-		all[row[0]] = &gate{states: strings.Repeat(string(gateAbsent), versions), gone: minor(row[len(row)-1])}
+		all[row[0]] = &gate{states: absent, gone: minor(row[len(row)-1])}
 	}
 	for row := range text.Rows(gatesFile) {
 		all[row[0]] = &gate{states: row[1], needs: row[2:]}

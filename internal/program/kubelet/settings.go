@@ -51,13 +51,14 @@ func (s *startup) get(dotted string) setting {
 	if flag := s.flagFor[dotted]; flag != "" {
 		found.name += " (" + flag + ")"
 	}
-	path := pathOf(dotted)
-	for i := range path {
-		if s.broken[path[:i+1].String()] || !s.config.Get(path[:i+1]...).Text().Known() {
+	v, end := s.config, -1
+	for key := range strings.SplitSeq(dotted, ".") {
+		v, end = v.Get(key), end+1+len(key)
+		if s.broken[dotted[:end]] || !v.Text().Known() {
 			return found
 		}
 	}
-	switch v := s.config.Get(path...); {
+	switch {
 	case v.IsSet():
 		found.Value, found.known = v, true
 	case !s.partial:

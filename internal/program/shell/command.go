@@ -218,7 +218,7 @@ func (s *Shell) byDefault(c *Call) Status {
 		s.report(Event{Kind: NotExecutable, At: c.At, Name: c.Path, Path: c.Path})
 		return notExecutable
 	}
-	if handler := s.m.Scripts[content.String()]; handler != nil {
+	if handler := s.m.standIn(content.String()); handler != nil {
 		return handler(c)
 	}
 	if c.Sourced {
@@ -296,4 +296,11 @@ func (s *Shell) inline(content text.Text) {
 	if s.follow(content, Process{}); s.flow.result.Stop == Unfollowed && !s.flow.unmodelled {
 		s.flow, s.status, s.tainted = flow{}, Assumed, true
 	}
+}
+
+func (m *Machine) standIn(script string) Handler {
+	if m.Known == nil {
+		return nil
+	}
+	return m.Known(script)
 }

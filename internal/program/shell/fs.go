@@ -73,7 +73,10 @@ func (f *FS) resolve(name string) string {
 	if !path.IsAbs(name) {
 		name = "/" + name
 	}
-	name = path.Clean(name)
+	// Nearly every path is clean, which is quicker to see than to make sure of.
+	if strings.Contains(name, "//") || strings.Contains(name, "/.") || strings.HasSuffix(name, "/") {
+		name = path.Clean(name)
+	}
 	if !f.linked {
 		return name
 	}
@@ -95,6 +98,9 @@ func parent(name string) string { return name[:max(1, strings.LastIndexByte(name
 
 // entry is the path itself where it is a link, and not what that points to.
 func (f *FS) entry(name string) string {
+	if !f.linked {
+		return f.resolve(name)
+	}
 	dir, base := path.Split(path.Clean("/" + name))
 	return path.Join(f.resolve(dir), base)
 }

@@ -47,8 +47,8 @@ type Machine struct {
 	// path, which also matches when it is given to bash, sh or source. They outrank the built-in tools and files
 	// in the FS, but not functions and the shell's own builtins. A handler may decline with Call.Default.
 	Handlers map[string]Handler
-	// Scripts stand in for files of the FS that are about to be run or sourced. They are keyed by the content.
-	Scripts map[string]Handler
+	// Known gives what stands in for a file of the FS that is about to be run or sourced, by its content, or nil.
+	Known func(content string) Handler
 	// OnCall sees each command but functions and the shell's builtins, with wrappers such as sudo taken off,
 	// before it runs.
 	OnCall func(*Call)
