@@ -108,7 +108,7 @@ func (p *planner) reference(known *value.Value, t *template, d detail, family st
 	if dir == "" || known.Len() == 0 || text.HasHole(family) {
 		return ""
 	}
-	files := moduleFiles(p.fsys, dir)
+	files := moduleFiles(p.fsys, dir, "")
 	var expressions []string
 	for _, given := range known.Fields() {
 		expression := `"` + p.refs.spell(given.Str(), quotedHCL) + `"`

@@ -52,14 +52,14 @@ func hclAt(at text.Origin) (*hclFile, int, error) {
 	return f, offset, err
 }
 
-// moduleFiles parses the source files of a directory. Those that cannot be read are no part of any group.
-func moduleFiles(fsys fs.FS, dir string) (files []*hclFile) {
+// moduleFiles parses the source files of a directory that have a word. Those that cannot be read are no part of any group.
+func moduleFiles(fsys fs.FS, dir, word string) (files []*hclFile) {
 	entries, _ := fs.ReadDir(fsys, dir)
 	for _, entry := range entries {
 		if !tflang.IsSource(entry.Name()) {
 			continue
 		}
-		if file, err := readFile(fsys, path.Join(dir, entry.Name())); err == nil {
+		if file, err := readFile(fsys, path.Join(dir, entry.Name())); err == nil && strings.Contains(file.String(), word) {
 			if f, err := parseHCL(file); err == nil {
 				files = append(files, f)
 			}

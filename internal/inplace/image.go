@@ -128,7 +128,7 @@ func (p *planner) checkHolder(f *hclFile, block *hclsyntax.Block, image string) 
 	if block.Type != "data" {
 		return nil
 	}
-	for _, other := range moduleFiles(p.fsys, f.dir()) {
+	for _, other := range moduleFiles(p.fsys, f.dir(), "aws_instance") {
 		for _, user := range other.body.Blocks {
 			isMachine := user.Type == "resource" && len(user.Labels) > 0 && user.Labels[0] == "aws_instance"
 			if isMachine && other.Origin().File()+other.source(user) != p.ownBlock() &&

@@ -82,7 +82,7 @@ func (p *planner) readInput(m *carrier.Module, name string) (*input, error) {
 
 // follow gives the template that an expression stands for whatever the variables are, or nil.
 func (p *planner) follow(f *hclFile, expression hclsyntax.Expression, result text.Text) *template {
-	if definition := local(moduleFiles(p.fsys, f.dir()), f.source(expression)); definition != nil {
+	if definition := local(moduleFiles(p.fsys, f.dir(), "locals"), f.source(expression)); definition != nil {
 		f, expression = definition.in.hclFile, definition.value
 	}
 	call, ok := expression.(*hclsyntax.FunctionCallExpr)

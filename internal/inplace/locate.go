@@ -72,7 +72,7 @@ func (p *planner) wholeFile(file text.Text) (*template, error) {
 		}
 	}
 	for _, dir := range dirs {
-		for _, f := range moduleFiles(p.fsys, dir) {
+		for _, f := range moduleFiles(p.fsys, dir, path.Base(name)) {
 			if err := t.findFilling(f, path.Base(name)); err != nil {
 				return nil, err
 			}

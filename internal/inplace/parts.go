@@ -14,7 +14,7 @@ import (
 // cloudInitPart gives the part of a cloudinit_config whose content is the template, or nil.
 func (p *planner) cloudInitPart(t *template) *object {
 	name := t.file.Origin().File()
-	for _, f := range moduleFiles(p.fsys, path.Dir(p.group.At.File())) {
+	for _, f := range moduleFiles(p.fsys, path.Dir(p.group.At.File()), "content") {
 		for _, n := range f.nodes {
 			block, ok := n.(*hclsyntax.Block)
 			if !ok || block.Type != "part" || block.Body.Attributes["content"] == nil {

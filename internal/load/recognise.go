@@ -3,7 +3,6 @@ package load
 import (
 	"encoding/json"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
