@@ -92,7 +92,7 @@ type outcome struct {
 // pending holds the ways that jumped ahead (break, return) while the others go on. It keeps a layer of the
 // journals open, until the place that they jumped to merges them back in.
 type pending struct {
-	outcomes []outcome
+	outcomes []*outcome
 	branch   Branch
 }
 
@@ -104,13 +104,12 @@ func (s *Shell) begin() {
 }
 
 // rollback takes back the top layer, and makes it part of each outcome that was reached on top of it.
-func (s *Shell) rollback(outcomes []outcome) {
+func (s *Shell) rollback(outcomes []*outcome) {
 	under := changes{s.m.FS.nodes.rollback(), s.m.pipes.rollback(), s.vars.rollback(), s.funcs.rollback()}
-	for i := range outcomes {
+	for _, o := range outcomes {
 		if !s.m.spend(itemCost * (1 + len(under.files) + len(under.pipes) + len(under.vars) + len(under.funcs)) / 2) {
 			return
 		}
-		o := &outcomes[i]
 		o.changes = changes{
 			overlay(under.files, o.files), overlay(under.pipes, o.pipes), overlay(under.vars, o.vars), overlay(under.funcs, o.funcs),
 		}
@@ -127,8 +126,8 @@ func overlay[V any](under, over map[string]V) map[string]V {
 }
 
 // collect returns the present outcome first, and then those that have been pending since mark.
-func (s *Shell) collect(mark int) []outcome {
-	outcomes := []outcome{{settings: s.settings, flow: s.flow}}
+func (s *Shell) collect(mark int) []*outcome {
+	outcomes := []*outcome{{settings: s.settings, flow: s.flow}}
 	for len(s.pending) > mark {
 		top := s.pending[len(s.pending)-1]
 		s.pending = s.pending[:len(s.pending)-1]
@@ -147,9 +146,9 @@ func (s *Shell) land(mark int, arrive func(*flow)) {
 	s.arrive(s.collect(mark), arrive)
 }
 
-func (s *Shell) arrive(outcomes []outcome, arrive func(*flow)) {
-	for i := range outcomes {
-		arrive(&outcomes[i].flow)
+func (s *Shell) arrive(outcomes []*outcome, arrive func(*flow)) {
+	for _, o := range outcomes {
+		arrive(&o.flow)
 	}
 	s.settle(outcomes, s.m.next())
 }
@@ -157,7 +156,7 @@ func (s *Shell) arrive(outcomes []outcome, arrive func(*flow)) {
 // fork follows each way of an undecided branching.
 func (s *Shell) fork(ways ...func()) {
 	id, outer, before := s.m.next(), s.m.FS.branch, s.settings
-	var all []outcome
+	var all []*outcome
 	for i, way := range ways {
 		s.settings, s.flow = before, flow{}
 		if !s.m.spend(itemCost * (1 + len(outer))) {
@@ -180,7 +179,7 @@ func (s *Shell) fork(ways ...func()) {
 }
 
 // matters reports whether a way is more than a failure path, or a guard such as `[ -f done ] && exit 0`.
-func (s *Shell) matters(o outcome) bool {
+func (s *Shell) matters(o *outcome) bool {
 	switch {
 	case o.flow.jump == returning:
 		return !o.status.Failed() || !o.errexit || s.around.Tested()
@@ -203,8 +202,8 @@ func (s *Shell) matters(o outcome) bool {
 }
 
 // leaveAside drops the outcomes that do not matter. They still keep the shell's exit status from being certain.
-func (s *Shell) leaveAside(outcomes []outcome) []outcome {
-	return slices.DeleteFunc(outcomes, func(o outcome) bool {
+func (s *Shell) leaveAside(outcomes []*outcome) []*outcome {
+	return slices.DeleteFunc(outcomes, func(o *outcome) bool {
 		if s.matters(o) {
 			return false
 		}
@@ -214,12 +213,12 @@ func (s *Shell) leaveAside(outcomes []outcome) []outcome {
 }
 
 // settle goes on with what the outcomes that jump the least agree on. The others become pending.
-func (s *Shell) settle(outcomes []outcome, id int) {
+func (s *Shell) settle(outcomes []*outcome, id int) {
 	if slices.ContainsFunc(outcomes, s.matters) {
 		outcomes = s.leaveAside(outcomes)
 	}
-	nearest := slices.MinFunc(outcomes, func(a, b outcome) int { return int(a.flow.jump) - int(b.flow.jump) }).flow
-	var here, ahead []outcome
+	nearest := slices.MinFunc(outcomes, func(a, b *outcome) int { return int(a.flow.jump) - int(b.flow.jump) }).flow
+	var here, ahead []*outcome
 	for _, o := range outcomes {
 		if o.flow.jump == nearest.jump && o.flow.levels == nearest.levels {
 			here = append(here, o)
@@ -238,10 +237,10 @@ func (s *Shell) settle(outcomes []outcome, id int) {
 		s.mergeSettings(o.settings)
 	}
 	if s.m.spent == "" {
-		s.m.FS.nodes.join(pluck(here, func(o outcome) map[string]*inode { return o.files }), s.m.mergeFiles)
-		s.m.pipes.join(pluck(here, func(o outcome) map[string]*pipe { return o.pipes }), s.m.mergePipes)
-		s.vars.join(pluck(here, func(o outcome) map[string]*variable { return o.vars }), s.mergeVariables)
-		s.funcs.join(pluck(here, func(o outcome) map[string]*function { return o.funcs }), mergeFunctions)
+		s.m.FS.nodes.join(pluck(here, func(o *outcome) map[string]*inode { return o.files }), s.m.mergeFiles)
+		s.m.pipes.join(pluck(here, func(o *outcome) map[string]*pipe { return o.pipes }), s.m.mergePipes)
+		s.vars.join(pluck(here, func(o *outcome) map[string]*variable { return o.vars }), s.mergeVariables)
+		s.funcs.join(pluck(here, func(o *outcome) map[string]*function { return o.funcs }), mergeFunctions)
 	}
 }
 

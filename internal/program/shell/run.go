@@ -150,7 +150,7 @@ func (s *Shell) follow(source text.Text, p Process) {
 
 // abandoned reports whether any way since mark has dropped its top-level command.
 func (s *Shell) abandoned(mark int) bool {
-	drops := func(o outcome) bool { return o.flow.jump == abandoning }
+	drops := func(o *outcome) bool { return o.flow.jump == abandoning }
 	return s.flow.jump == abandoning ||
 		slices.ContainsFunc(s.pending[mark:], func(p pending) bool { return slices.ContainsFunc(p.outcomes, drops) })
 }
