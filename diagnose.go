@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/nodeboot/nodeboot/internal/diagnose"
+	"github.com/nodeboot/nodeboot/internal/load"
 )
 
 // Diagnosis says why a node did not join. It has a Cause only if its Verdict is "failed"; the others are "healthy"
@@ -12,20 +13,15 @@ import (
 type Diagnosis = diagnose.Result
 
 // Diagnose reads the logs, bundles and directories of one node, at some slash-separated paths. With userData, which
-// may be nil, it also names the line that caused the failure.
+// may be nil, it also names the line that caused the failure. Of several node groups it takes one that fails alike.
 func Diagnose(ctx context.Context, fsys fs.FS, paths []string, userData *Input) (*Diagnosis, error) {
-	var c diagnose.Case
+	var source *load.Input
 	if userData != nil {
-		booted, err := userData.internal().Boot()
-		if err != nil {
-			return nil, public(err)
-		}
-		c.UserData(booted)
+		source = new(userData.internal())
 	}
-	for _, name := range paths {
-		if err := c.ReadFS(ctx, fsys, name); err != nil {
-			return nil, public(err)
-		}
+	c, err := diagnose.Open(ctx, fsys, paths, source)
+	if err != nil {
+		return nil, public(err)
 	}
 	return c.Result(), nil
 }

@@ -138,6 +138,9 @@ var calls = map[string]func(*site){
 	"what is not there": func(s *site) {
 		s.nodeboot("diagnose --instance i-0123456789abcdef0", 1, "there is no instance")
 		s.nodeboot(s.expand("diagnose --cluster $cluster --nodegroup other"), 1, "there is no node group other")
+		s.template("blue", "")
+		s.scalingGroup("blue", "LaunchTemplate.LaunchTemplateId=$template", ownTag)
+		s.nodeboot(s.expand("diagnose --cluster $cluster --nodegroup $cluster-bleu"), 1, s.expand("did you mean $cluster-blue?"))
 		s.want(byInstance+" --cluster other", "", "no cluster other")
 	},
 	"the audit covers self-managed groups": func(s *site) {

@@ -81,8 +81,7 @@ func Connect(ctx context.Context, s Settings) (*Client, error) {
 		return nil, errors.New("no AWS region is set: give --region, set AWS_REGION, or use a profile that has one")
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("found no AWS credentials: give --profile, set AWS_PROFILE or AWS_ACCESS_KEY_ID, or sign in again\n"+
-			"The last place that was tried says: %w", err)
+		return nil, noCredentials(err)
 	}
 	// A retry mode of the user's own is kept, and so is a number of attempts, which each client lays over this.
 	if cfg.RetryMode == "" {
@@ -92,6 +91,15 @@ func Connect(ctx context.Context, s Settings) (*Client, error) {
 		cfg.Region, ec2.NewFromConfig(cfg), eks.NewFromConfig(cfg), ssm.NewFromConfig(cfg),
 		iam.NewFromConfig(cfg), cloudwatchlogs.NewFromConfig(cfg), autoscaling.NewFromConfig(cfg),
 	}, nil
+}
+
+func noCredentials(err error) error {
+	const message = "found no AWS credentials: give --profile, set AWS_PROFILE or AWS_ACCESS_KEY_ID, or sign in again"
+	// The SDK turns to the instance metadata where nothing is configured, so that error would only mislead.
+	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.ServiceID == "ec2imds" {
+		return errors.New(message)
+	}
+	return fmt.Errorf(message+"\nThe last place that was tried says: %w", err)
 }
 
 func newRetryer() aws.Retryer {

@@ -113,20 +113,20 @@ func (g *Nodegroup) userData() text.Text {
 	return text.File(g.template.file(), string(g.template.UserData))
 }
 
-// Account gives the group's entry in a report.
-func (g *Nodegroup) Account(stated target.Target) nodeboot.NodeGroup {
+// entry is the group's in a report.
+func (g *Nodegroup) entry(stated target.Target) nodeboot.NodeGroup {
 	file := g.userData().OriginAt(0).File()
-	account := nodeboot.NodeGroup{
+	entry := nodeboot.NodeGroup{
 		Name: g.Name, File: file, Line: 1, Files: []string{file}, Target: stated.Or(g.Target), Assumed: []string{},
 		Coverage: nodeboot.FullCoverage,
 	}
-	if account.Target.OS == "" {
-		account.Assumed = append(account.Assumed, "os")
+	if entry.Target.OS == "" {
+		entry.Assumed = append(entry.Assumed, "os")
 	}
 	if g.presumed && stated.Kubernetes == 0 {
-		account.Assumed = append(account.Assumed, "kubernetes")
+		entry.Assumed = append(entry.Assumed, "kubernetes")
 	}
-	return account
+	return entry
 }
 
 func (g *Nodegroup) boot(stated target.Target, userData text.Text) *node.Node {

@@ -44,20 +44,24 @@ type templateRef struct {
 	Version string
 }
 
-func (g *ScalingGroup) tag(key string) (value string, ok bool) {
+func (g *ScalingGroup) tag(key string) string {
 	for _, tag := range g.Tags {
 		if tag.Key == key {
-			return tag.Value, true
+			return tag.Value
 		}
 	}
-	return "", false
+	return ""
+}
+
+func (g *ScalingGroup) isManaged() bool { return g.tag(nodegroupTag) != "" }
+
+// nodegroup is the name that EKS or eksctl has for the group, or else its own.
+func (g *ScalingGroup) nodegroup() string {
+	return cmp.Or(g.tag(nodegroupTag), g.tag("alpha.eksctl.io/nodegroup-name"), g.Name)
 }
 
 // IsNamed also takes the name that eksctl has for the group.
-func (g *ScalingGroup) IsNamed(name string) bool {
-	short, _ := g.tag("alpha.eksctl.io/nodegroup-name")
-	return name == g.Name || name == short
-}
+func (g *ScalingGroup) IsNamed(name string) bool { return name == g.Name || name == g.nodegroup() }
 
 // ScalingGroups lists the self-managed groups of a cluster, sorted by name.
 func (c *Client) ScalingGroups(ctx context.Context, cluster string) ([]*ScalingGroup, error) {
@@ -68,9 +72,10 @@ func (c *Client) ScalingGroups(ctx context.Context, cluster string) ([]*ScalingG
 	if err != nil {
 		return nil, failed(string(account.DescribeAutoScalingGroups), "the groups of cluster "+cluster, err)
 	}
-	return groups, nil
+	return slices.DeleteFunc(groups, (*ScalingGroup).isManaged), nil
 }
 
+// scalingGroups also lists those of the managed node groups.
 func (c *Client) scalingGroups(ctx context.Context, cluster string) ([]*ScalingGroup, error) {
 	keys := []string{"kubernetes.io/cluster/" + cluster, "k8s.io/cluster-autoscaler/" + cluster}
 	parameters := url.Values{
@@ -86,12 +91,8 @@ func (c *Client) scalingGroups(ctx context.Context, cluster string) ([]*ScalingG
 			return nil, err
 		}
 	}
-	groups := slices.DeleteFunc(answer.Groups, func(g *ScalingGroup) bool {
-		_, managed := g.tag(nodegroupTag)
-		return managed
-	})
-	slices.SortFunc(groups, func(a, b *ScalingGroup) int { return cmp.Compare(a.Name, b.Name) })
-	return groups, nil
+	slices.SortFunc(answer.Groups, func(a, b *ScalingGroup) int { return cmp.Compare(a.Name, b.Name) })
+	return answer.Groups, nil
 }
 
 // launcher is one of a group's launch templates, with the instance types that use it.

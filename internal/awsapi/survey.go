@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -52,7 +51,7 @@ func (c *Client) Survey(ctx context.Context, subject Subject, progress func(stri
 		}
 		s.userData(ctx)
 		f.ClusterName = cmp.Or(f.ClusterName, f.TaggedCluster())
-		if name := f.Instance.Tag(nodegroupTag); f.Instance.Gone() && name != "" && s.managedGroup(ctx, name) {
+		if name := f.Instance.Tag(nodegroupTag); f.Instance.Gone() && name != "" && s.managedGroup(ctx, name) != nil {
 			f.Group.Issues = nil // They may be about other instances.
 		}
 	} else {
@@ -222,145 +221,6 @@ func (s *survey) console(ctx context.Context) {
 		}
 		if !found && !IsRefusal(s.trouble) {
 			return
-		}
-	}
-}
-
-// The tags that EKS gives the instances and the Auto Scaling group of a managed node group.
-const clusterTag, nodegroupTag = "eks:cluster-name", "eks:nodegroup-name"
-
-// group reads the managed node group that was asked about, or else a self-managed one of that name.
-func (s *survey) group(ctx context.Context) error {
-	f, name := s.facts, s.subject.Nodegroup
-	instances := filters("tag:"+nodegroupTag, []string{name}, "tag:"+clusterTag, f.ClusterName)
-	var scaling []string
-	if live := s.nodegroup(ctx, name); live != nil {
-		s.takeNodegroup(ctx, live)
-		scaling = live.scalingGroups()
-	} else if s.trouble != nil {
-		return s.trouble
-	} else if own := s.scalingGroup(ctx, name); own != nil {
-		s.takeScalingGroup(ctx, own)
-		scaling, instances = []string{own.Name}, filters("tag:aws:autoscaling:groupName", []string{own.Name})
-	} else if f.Unread[account.DescribeNodegroup] != "" {
-		f.Group = &account.Group{Desired: 1}
-	} else if why := f.Unread[account.DescribeAutoScalingGroups]; why != "" {
-		return Refuse("there is no managed node group %s in a cluster %s in %s; a self-managed one cannot be looked for, as %s",
-			name, f.ClusterName, f.Region, why)
-	} else {
-		return Refuse("there is no node group %s in a cluster %s in %s; check the names, --region and --profile",
-			name, f.ClusterName, f.Region)
-	}
-	f.Group.Instances = s.instances(ctx, instances)
-	for _, name := range scaling {
-		s.launches(ctx, name)
-	}
-	return nil
-}
-
-func (s *survey) nodegroup(ctx context.Context, name string) (g *Nodegroup) {
-	s.ask(ctx, account.DescribeNodegroup, func(ctx context.Context) (err error) {
-		g, err = s.client.describeNodegroup(ctx, s.facts.ClusterName, name)
-		return err
-	})
-	return g
-}
-
-// managedGroup reads a group, and reports whether there is one.
-func (s *survey) managedGroup(ctx context.Context, name string) bool {
-	g := s.nodegroup(ctx, name)
-	if g != nil {
-		s.takeNodegroup(ctx, g)
-	}
-	return g != nil
-}
-
-func (s *survey) takeNodegroup(ctx context.Context, g *Nodegroup) {
-	group := &account.Group{Created: aws.ToTime(g.live.CreatedAt), Subnets: g.live.Subnets}
-	s.facts.Group, s.role = group, aws.ToString(g.live.NodeRole)
-	if g.live.ScalingConfig != nil {
-		group.Desired = int(aws.ToInt32(g.live.ScalingConfig.DesiredSize))
-	}
-	if g.live.Health != nil {
-		for _, issue := range g.live.Health.Issues {
-			group.Issues = append(group.Issues,
-				account.Issue{Code: string(issue.Code), Message: aws.ToString(issue.Message), Resources: issue.ResourceIds})
-		}
-	}
-	if !s.readTemplate(ctx, func(ctx context.Context) error { return s.client.readTemplate(ctx, g) }) {
-		return
-	}
-	s.launcher = &carrier.Group{Name: g.Name, Target: g.Target, InstanceTypes: g.instanceTypes(), UserData: g.userData()}
-	if g.template != nil {
-		s.takeTemplate(g.template)
-	}
-	group.InClusterGroup = len(group.SecurityGroups) == 0
-}
-
-// readTemplate runs a function that reads a launch template, and has put its errors into words already.
-func (s *survey) readTemplate(ctx context.Context, read func(context.Context) error) bool {
-	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	err := read(limited)
-	if err != nil {
-		s.facts.Unread[account.DescribeTemplateVersions] = err.Error()
-	}
-	return err == nil
-}
-
-func (s *survey) takeTemplate(v *Version) {
-	group := s.facts.Group
-	s.image, group.SecurityGroups = v.image(), slices.Clone(v.rest.SecurityGroupIds)
-	for _, i := range v.rest.NetworkInterfaces {
-		if aws.ToInt32(i.DeviceIndex) == 0 && aws.ToInt32(i.NetworkCardIndex) == 0 {
-			group.SecurityGroups, group.PublicAddress = append(group.SecurityGroups, i.Groups...), i.AssociatePublicIpAddress
-		}
-	}
-	if profile := v.rest.IamInstanceProfile; profile != nil {
-		s.profile = either(profile.Arn, profile.Name)
-	}
-	group.MetadataDisabled = v.rest.MetadataOptions != nil && v.rest.MetadataOptions.HttpEndpoint == "disabled"
-}
-
-func (s *survey) scalingGroup(ctx context.Context, name string) *ScalingGroup {
-	var all []*ScalingGroup
-	s.ask(ctx, account.DescribeAutoScalingGroups, func(ctx context.Context) (err error) {
-		all, err = s.client.scalingGroups(ctx, s.facts.ClusterName)
-		return err
-	})
-	if i := slices.IndexFunc(all, func(g *ScalingGroup) bool { return g.IsNamed(name) }); i >= 0 {
-		return all[i]
-	}
-	return nil
-}
-
-func (s *survey) takeScalingGroup(ctx context.Context, g *ScalingGroup) {
-	subnets := strings.FieldsFunc(g.Subnets, func(r rune) bool { return r == ',' || r == ' ' })
-	s.facts.Group = &account.Group{Created: g.Created, Desired: g.Desired, Subnets: subnets}
-	s.readTemplate(ctx, func(ctx context.Context) error {
-		launchers, err := s.client.launchers(ctx, g)
-		if err == nil {
-			s.launcher = launchers[0].group
-			s.takeTemplate(launchers[0].version)
-		}
-		return err
-	})
-}
-
-// launches reads the last attempts of an Auto Scaling group, which come first in its list.
-func (s *survey) launches(ctx context.Context, name string) {
-	var answer struct {
-		Activities []struct {
-			Description, StatusCode, StatusMessage string
-		} `xml:"DescribeScalingActivitiesResult>Activities>member"`
-	}
-	parameters := url.Values{"AutoScalingGroupName": {name}, "IncludeDeletedGroups": {"true"}}
-	s.get(ctx, account.DescribeScalingActivities, parameters, &answer)
-	for _, a := range answer.Activities {
-		failed := a.StatusCode == "Failed" || a.StatusCode == "Cancelled"
-		if strings.HasPrefix(a.Description, "Launching") && (failed || a.StatusCode == "Successful") {
-			launch := account.Launch{Failed: failed, Message: cmp.Or(a.StatusMessage, a.Description)}
-			s.facts.Group.Launches = append(s.facts.Group.Launches, launch)
 		}
 	}
 }

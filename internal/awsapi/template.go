@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodeboot/nodeboot/internal/carrier"
+	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/userdata"
 	"github.com/nodeboot/nodeboot/target"
@@ -86,11 +86,13 @@ func newVersion(got types.LaunchTemplateVersion) (*Version, error) {
 	return v, nil
 }
 
+var isTemplateID = lazyregexp.Whole(`lt-[0-9a-f]{8,}`)
+
 type versionQuery = ec2.DescribeLaunchTemplateVersionsInput
 
 // versions lists the versions of a template, by ID or name, that the query picks.
 func (c *Client) versions(ctx context.Context, template string, query versionQuery) ([]*Version, error) {
-	if isID, _ := regexp.MatchString(`^lt-[0-9a-f]{8,}$`, template); isID {
+	if isTemplateID(template) {
 		query.LaunchTemplateId = &template
 	} else {
 		query.LaunchTemplateName = &template

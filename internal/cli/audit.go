@@ -10,7 +10,6 @@ import (
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/awsapi"
 	"github.com/nodeboot/nodeboot/internal/load"
-	"github.com/nodeboot/nodeboot/internal/overlay"
 )
 
 // audit checks the node groups of a live cluster, one at a time so as not to be throttled.
@@ -66,7 +65,7 @@ func (a *app) auditSelfManaged(ctx context.Context, client *awsapi.Client, flags
 	report *nodeboot.Report,
 ) {
 	note := func(format string, args ...any) {
-		a.stderr.paragraph(a.stderr.paint(cyan, "note:")+" ", "  ", fmt.Sprintf(format, args...))
+		a.stderr.remark(cyan, "note", fmt.Sprintf(format, args...))
 	}
 	groups, err := client.ScalingGroups(ctx, flags.cluster)
 	if err != nil {
@@ -92,12 +91,5 @@ func livePolicies(flags checkFlags) (load.Policies, error) {
 	if err != nil {
 		return load.Policies{}, err
 	}
-	r := flags.repository(files)
-	policies, err := load.ReadPolicies(load.Options{
-		FS: files, WorkingDir: overlay.WorkingDir(r.WorkingDir), Config: r.Config, Outside: r.Outside,
-	})
-	if refusal, ok := errors.AsType[load.Refusal](err); ok {
-		err = &nodeboot.RefusedError{Findings: refusal}
-	}
-	return policies, err
+	return load.ReadPolicies(loadOptions(nodeboot.Input{FS: files, Repository: flags.repository(files)}))
 }

@@ -66,7 +66,7 @@ func (a *app) tell(to *printer, format string, args ...any) {
 
 func (a *app) warn(warnings ...string) {
 	for _, warning := range warnings {
-		a.stderr.paragraph(a.stderr.paint(yellow, "warning:")+" ", "  ", warning)
+		a.stderr.remark(yellow, "warning", warning)
 	}
 }
 

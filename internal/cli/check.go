@@ -171,9 +171,12 @@ func (a *app) report(report *nodeboot.Report, trouble error, flags checkFlags, s
 		}
 		a.stderr.tally(report.Findings, " in "+scope)
 		a.stderr.paragraph("", "  ", coverage(report.NodeGroups))
+		if flags.strict && diag.Has(report.Findings, diag.Warning) && !diag.Has(report.Findings, diag.Error) {
+			a.stderr.remark(red, "required", "--strict allows no warning")
+		}
 	}
 	for _, line := range report.Unmet {
-		a.stderr.paragraph(a.stderr.paint(red, "required:")+" ", "  ", line)
+		a.stderr.remark(red, "required", line)
 	}
 	return flags.outcome(report, trouble)
 }

@@ -25,7 +25,7 @@ func (a *app) saveCommand() *cobra.Command {
 	var settings awsapi.Settings
 	var wait time.Duration
 	cmd := &cobra.Command{
-		Use:   "save NAME --parameter P",
+		Use:   "save CLUSTER --parameter NAME",
 		Short: "Store a cluster's details in an SSM parameter",
 		Long: `Save stores a cluster's endpoint, CA and service range in one SSM parameter,
 which nodes read if their spec has cluster.discover with from: ssm. It writes

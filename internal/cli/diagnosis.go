@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/diagnose"
 )
@@ -15,14 +16,14 @@ func (p *printer) diagnosis(r *diagnose.Result) {
 	if r.Cause != "" {
 		headline += " [" + string(r.Cause) + "]"
 	}
-	p.paragraph(p.paint(verdictStyles[r.Verdict], string(r.Verdict)+":")+" ", "  ", headline)
+	p.remark(verdictStyles[r.Verdict], string(r.Verdict), headline)
 	if len(r.Evidence) > 0 {
 		p.printf("\n")
 		p.evidence(r.Evidence)
 	}
 	if r.Finding != nil {
 		p.printf("\n")
-		p.finding(*r.Finding)
+		p.findingFixedBy(*r.Finding, "nodeboot check --fix")
 	} else if r.Fix != "" {
 		p.printf("\n")
 		p.paragraph(p.paint(green, "fix:")+" ", "     ", r.Fix)
@@ -36,7 +37,7 @@ func (p *printer) diagnosis(r *diagnose.Result) {
 	if len(r.Next) > 0 {
 		p.section("Run next")
 		for _, command := range r.Next {
-			p.printf("  %s\n", printable(command)) // A folded command cannot be pasted.
+			p.command(command)
 		}
 	}
 	p.checks("Failed checks", r.Checks, diagnose.Fail)
@@ -50,8 +51,16 @@ func (p *printer) diagnosis(r *diagnose.Result) {
 		p.printf("\n")
 	}
 	for _, note := range r.Notes {
-		p.paragraph(p.paint(cyan, "note:")+" ", "  ", note)
+		p.remark(cyan, "note", note)
 	}
+}
+
+// command folds a command only after a pipe, where it can still be pasted.
+func (p *printer) command(command string) {
+	if command = "  " + printable(command); p.width > 0 && visibleWidth(command) > p.width {
+		command = strings.ReplaceAll(command, " | ", " |\n    ")
+	}
+	p.printf("%s\n", command)
 }
 
 func (p *printer) evidence(lines []diagnose.Evidence) {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -15,15 +17,15 @@ import (
 
 func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain FILE",
+		Use:   "explain PATH",
 		Short: "Show what a node becomes, and where each value comes from",
-		Long: `Explain boots a spec or user data in the model. It says whether the node joins,
-what became of each of your settings, and what happens in which order.
-It exits 1 if the node does not join.`,
+		Long: `Explain boots one node group of any file or directory that check takes. It says
+whether the node joins, what became of each of your settings, and what happens
+in which order. It exits 1 if the node does not join.`,
 		Example: `  nodeboot explain node.yaml --instance-type m6i.large
   nodeboot explain user-data.txt --launch karpenter --defaults
-  nodeboot explain cluster.yaml --name workers --format json`,
-		Args: operands(1, 1, "one file"),
+  nodeboot explain . --name workers --format json`,
+		Args: operands(1, 1, "one file or directory"),
 	}
 	format := choiceFlag(cmd, "format", "text", "text", "json")
 	defaults := cmd.Flags().Bool("defaults", false, "also list what defaults and the launcher set")
@@ -31,7 +33,9 @@ It exits 1 if the node does not join.`,
 	projectFlag(cmd, flags)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		in, err := a.read(args[0], flags)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) && slices.Contains(ruleNames(), args[0]) {
+			return fmt.Errorf("there is no file %s; nodeboot rules %[1]s describes that rule", args[0])
+		} else if err != nil {
 			return err
 		}
 		explained, err := nodeboot.Explain(in)
@@ -93,8 +97,6 @@ func (p page) print(defaults bool) {
 		p.paragraph("  ", "    ", flag)
 	}
 }
-
-func (p *printer) heading(title string) { p.printf("%s\n", p.paint(bold, title)) }
 
 func (p page) verdict() {
 	verdict := p.paint(green, "the node joins")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/internal/load"
+	"github.com/nodeboot/nodeboot/internal/overlay"
 )
 
 // stdinName is what findings call standard input.
@@ -32,7 +33,7 @@ func (a *app) read(name string, r *reading) (nodeboot.Input, error) {
 	} else {
 		file, err := files.Open(name)
 		if err != nil {
-			return in, cannot("read", name, err)
+			return in, load.CannotRead(name, err)
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Size() > load.MaxFile {
@@ -45,7 +46,7 @@ func (a *app) read(name string, r *reading) (nodeboot.Input, error) {
 		from = file
 	}
 	if _, err := data.ReadFrom(io.LimitReader(from, load.MaxFile+1)); err != nil {
-		return in, cannot("read", name, err)
+		return in, load.CannotRead(name, err)
 	}
 	if data.Len() > load.MaxFile {
 		return in, tooLarge(name)
@@ -56,6 +57,15 @@ func (a *app) read(name string, r *reading) (nodeboot.Input, error) {
 	}
 	in.Data = data.Bytes()
 	return in, nil
+}
+
+// loadOptions is for the commands that ask AWS, which the library has no function for.
+func loadOptions(in nodeboot.Input) load.Options {
+	r := in.Repository
+	return load.Options{
+		FS: in.FS, WorkingDir: overlay.WorkingDir(r.WorkingDir), Config: r.Config, Helm: r.Helm, Outside: r.Outside,
+		Target: in.Target, Name: in.Group,
+	}
 }
 
 func tooLarge(name string) error {

@@ -21,17 +21,23 @@ func (p *printer) findings(findings []diag.Finding) {
 	}
 }
 
-func (p *printer) headline(f diag.Finding) {
-	place := p.paint(bold, printable(fmt.Sprintf("%s:%d:%d:", f.File, f.Line, f.Column)))
-	p.paragraph(place+" "+p.paint(severityStyles[f.Severity], string(f.Severity)+":")+" ", "  ", message(f)+" ["+f.Rule+"]")
+// labelledFinding prints a finding without its excerpt and its advice.
+func (p *printer) labelledFinding(colour style, label string, f diag.Finding) {
+	p.remarkAt(fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column), colour, label, message(f)+" ["+f.Rule+"]")
 }
 
-func (p *printer) finding(f diag.Finding) {
+func (p *printer) headline(f diag.Finding) {
+	p.labelledFinding(severityStyles[f.Severity], string(f.Severity), f)
+}
+
+func (p *printer) finding(f diag.Finding) { p.findingFixedBy(f, "--fix") }
+
+func (p *printer) findingFixedBy(f diag.Finding, fixer string) {
 	p.headline(f)
 	p.excerpt(f.Excerpt, severityStyles[f.Severity])
 	p.paragraph("  "+p.paint(green, "fix:")+" ", "       ", f.Fix)
 	if f.Fixable {
-		p.printf("       %s\n", p.paint(dim, "(fixable with --fix)"))
+		p.printf("       %s\n", p.paint(dim, "(fixable with "+fixer+")"))
 	}
 }
 

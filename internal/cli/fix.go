@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/diag"
-	"github.com/nodeboot/nodeboot/internal/edit"
 	"github.com/nodeboot/nodeboot/internal/fix"
 )
 
@@ -32,10 +30,7 @@ func (a *app) fix(ctx context.Context, base *disk, paths []string, options nodeb
 	if repair == nil {
 		return trouble
 	}
-	var changes []edit.Change
-	for _, file := range repair.Files {
-		changes = append(changes, edit.Change(file))
-	}
+	changes := changesOf(repair.Files)
 	count := plural(len(repair.Fixed), "finding") + " in " + plural(len(changes), "file")
 	if len(changes) == 0 {
 		count = "no finding"
@@ -45,10 +40,13 @@ func (a *app) fix(ctx context.Context, base *disk, paths []string, options nodeb
 		trouble = errors.Join(trouble, err, a.stdout.flush())
 		a.stderr.repair(repair, "would fix")
 		for _, n := range repair.NotFixed {
-			a.stderr.brief(yellow, "would not fix", n.Finding)
+			a.stderr.labelledFinding(yellow, "would not fix", n.Finding)
 			a.stderr.paragraph("  ", "  ", n.Why)
 		}
 		a.stderr.printf("%s would be fixed; nothing was changed\n", count)
+		if diag.Has(repair.Findings, diag.Error) || diag.Has(repair.Findings, diag.Warning) {
+			a.stderr.tally(repair.Findings, " would be left; check without --diff prints all")
+		}
 		// The files have all their faults still.
 		repair.Findings = append(repair.Findings, repair.Fixed...)
 		return flags.outcome(repair.Report, trouble)
@@ -78,7 +76,7 @@ func (p *printer) repair(r *nodeboot.Repair, verb string) {
 	fixed := slices.Clone(r.Fixed)
 	slices.SortStableFunc(fixed, func(a, b diag.Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	for _, f := range fixed {
-		p.brief(green, verb, f)
+		p.labelledFinding(green, verb, f)
 	}
 	for _, e := range r.Effects {
 		name := e.File
@@ -99,28 +97,4 @@ func (p *printer) repair(r *nodeboot.Repair, verb string) {
 	if len(fixed) > 0 {
 		p.printf("\n")
 	}
-}
-
-// brief prints a finding without its excerpt and its advice.
-func (p *printer) brief(color style, verb string, f diag.Finding) {
-	place := p.paint(bold, printable(fmt.Sprintf("%s:%d:%d:", f.File, f.Line, f.Column)))
-	p.paragraph(place+" "+p.paint(color, verb+":")+" ", "  ", message(f)+" ["+f.Rule+"]")
-}
-
-// sarifFix gives a finding's edits as one fix.
-func sarifFix(f diag.Finding, edits []diag.Edit) object {
-	var changes []object
-	for len(edits) > 0 {
-		var replacements []object
-		file := edits[0].File
-		for ; len(edits) > 0 && edits[0].File == file; edits = edits[1:] {
-			e := edits[0]
-			replacements = append(replacements, object{
-				"deletedRegion":   object{"startLine": e.Line, "startColumn": e.Column, "endLine": e.EndLine, "endColumn": e.EndColumn},
-				"insertedContent": object{"text": e.Text},
-			})
-		}
-		changes = append(changes, object{"artifactLocation": object{"uri": fileURI(file)}, "replacements": replacements})
-	}
-	return object{"description": sarifText(f.Fix), "artifactChanges": changes}
 }

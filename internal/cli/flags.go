@@ -95,7 +95,7 @@ func readingFlags(cmd *cobra.Command) *reading {
 	r := &reading{}
 	cmd.Flags().SortFlags = false
 	targetFlags(cmd, &r.target, "", option.All...)
-	cmd.Flags().StringVar(&r.group, "name", "", "the node `GROUP` to read, in a file with several")
+	cmd.Flags().StringVar(&r.group, "name", "", "the node `GROUP` to read, where there are several")
 	cmd.Flags().StringArrayVar(&r.roots, "root", nil, "open no file outside this `DIR`; repeatable")
 	return r
 }

@@ -22,10 +22,7 @@ func (a *app) migrateInPlace(ctx context.Context, path string, flags *reading, a
 	if err != nil {
 		return err
 	}
-	var changes []edit.Change
-	for _, file := range result.Files {
-		changes = append(changes, edit.Change(file))
-	}
+	changes := changesOf(result.Files)
 	if asPatch {
 		_, err = a.stdout.Write(base.patch(changes))
 	} else {
@@ -54,8 +51,7 @@ func (p *printer) moves(groups []nodeboot.MovedGroup) (moved int) {
 	}
 	for _, g := range groups {
 		if g.Migration == nil {
-			place := p.paint(bold, printable(fmt.Sprintf("%s:%d:", g.Origin.File, g.Origin.Line)))
-			p.printf("%s %s %s\n", place, p.paint(yellow, "left on AL2:"), printable(g.Name))
+			p.remarkAt(fmt.Sprintf("%s:%d", g.Origin.File, g.Origin.Line), yellow, "left on AL2", g.Name)
 			p.paragraph("  ", "  ", g.Reason)
 			p.printf("\n")
 		}

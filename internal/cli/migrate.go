@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeboot/nodeboot"
+	"github.com/nodeboot/nodeboot/internal/load"
 	"github.com/nodeboot/nodeboot/target"
 )
 
@@ -32,7 +33,7 @@ included, and proves that by booting again. It exits 1 if it leaves one on AL2.`
 		Example: `  nodeboot migrate user-data.sh --to al2023 -o node.yaml \
     --launch self-managed --kubernetes 1.32 --to-kubernetes 1.33
   nodeboot migrate . --to al2023 --in-place --name workers --diff`,
-		Args: operands(1, 1, "one file"),
+		Args: operands(1, 1, "one file or directory"),
 	}
 	to := choiceFlag(cmd, "to", "", string(target.AL2023), string(target.Bottlerocket))
 	parsedFlag(cmd, &options.Kubernetes, "to-kubernetes", "VERSION", "the new node's version, if it differs")
@@ -63,7 +64,9 @@ included, and proves that by booting again. It exits 1 if it leaves one on AL2.`
 			return err
 		}
 		m, err := nodeboot.Migrate(in, options)
-		if err != nil {
+		if errors.Is(err, load.ErrSeveral) && options.To == target.AL2023 {
+			return fmt.Errorf("%w; or give --in-place, which moves all that are on AL2", err)
+		} else if err != nil {
 			return err
 		}
 		if err := cmp.Or(a.write(*output, m.Spec), a.stdout.flush()); err != nil {

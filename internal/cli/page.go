@@ -49,11 +49,11 @@ func (p *printer) page(report *nodeboot.Report, all bool) {
 func (p *printer) unread(groups []nodeboot.NodeGroup) {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g nodeboot.NodeGroup) bool { return g.Coverage == nodeboot.FullCoverage })
 	for _, alike := range groupBy(groups, func(g nodeboot.NodeGroup) string { return string(g.Coverage) + g.Reason }) {
-		lead := "not read:"
+		label := "not read"
 		if alike[0].Coverage == nodeboot.PartialCoverage {
-			lead = "read in part:"
+			label = "read in part"
 		}
-		p.paragraph(p.paint(cyan, lead)+" ", "  ", alike[0].Reason)
+		p.remark(cyan, label, alike[0].Reason)
 		var places []string
 		for _, g := range alike {
 			places = append(places, fmt.Sprintf("%s:%d", g.File, g.Line))

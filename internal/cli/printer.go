@@ -75,8 +75,25 @@ func (p *printer) json(v any) error {
 	return err
 }
 
+func (p *printer) heading(title string) { p.printf("%s\n", p.paint(bold, title)) }
+
 // section starts a titled part of a page.
 func (p *printer) section(title string) { p.printf("\n%s\n", p.paint(bold, title)) }
+
+// remark prints content after a label, such as "note".
+func (p *printer) remark(colour style, label, content string) {
+	p.paragraph(p.paint(colour, label+":")+" ", "  ", content)
+}
+
+// remarkAt is a remark about a place. One that leaves the label no room gets a line of its own.
+func (p *printer) remarkAt(place string, colour style, label, content string) {
+	lead := p.paint(bold, printable(place)+":") + " "
+	if p.width > 0 && visibleWidth(lead+label+":") > p.width {
+		p.printf("%s\n", strings.TrimSuffix(lead, " "))
+		lead = "  "
+	}
+	p.paragraph(lead+p.paint(colour, label+":")+" ", "  ", content)
+}
 
 // paragraph prints content after lead, which may be painted, and folds it under indent.
 func (p *printer) paragraph(lead, indent, content string) {

@@ -30,7 +30,7 @@ type publisher struct {
 func (a *app) publishCommand() *cobra.Command {
 	p := &publisher{app: a, underWay: nothingChanged()}
 	cmd := &cobra.Command{
-		Use:   "publish SPEC --launch-template T",
+		Use:   "publish SPEC --launch-template NAME",
 		Short: "Add a launch template version, and roll a node group to it",
 		Long: `Publish adds a version to a launch template that changes only the user data,
 and none if that is already the same. It shows how the nodes would differ, and

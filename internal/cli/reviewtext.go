@@ -95,7 +95,7 @@ func (v view) upgradeBlocks() []*block {
 
 // upgrade prints the table of an upgrade, with the lines and fixes below each row.
 func (p *printer) upgrade(v view) {
-	p.printf("%s\n", p.paint(bold, v.upgradeTitle()))
+	p.heading(v.upgradeTitle())
 	rows := v.upgradeRows()
 	for _, r := range rows {
 		p.printf("\n")

@@ -13,6 +13,8 @@ import (
 
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/internal/awsapi"
+	"github.com/nodeboot/nodeboot/internal/load"
+	"github.com/nodeboot/nodeboot/internal/secret"
 )
 
 // The exit codes.
@@ -38,6 +40,9 @@ func Main() int {
 
 	a := &app{stdout: newPrinter(os.Stdout), stderr: newPrinter(os.Stderr)}
 	err := strictBuiltins(a.root()).Execute()
+	if refusal, ok := errors.AsType[load.Refusal](err); ok {
+		err = &nodeboot.RefusedError{Findings: refusal}
+	}
 	if refused, ok := errors.AsType[*nodeboot.RefusedError](err); ok {
 		a.stderr.findings(refused.Findings)
 		a.stderr.tally(refused.Findings, "")
@@ -51,7 +56,9 @@ func Main() int {
 	case errors.Is(err, errFound):
 		return exitFound
 	}
-	for line := range strings.Lines("nodeboot: " + err.Error()) {
+	message := "nodeboot: " + err.Error()
+	secret.Hide(&message)
+	for line := range strings.Lines(message) {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") {
 			line = "nodeboot: " + line // GitHub Actions would obey it, and a file's name can hold a line break.
 		}

@@ -56,6 +56,24 @@ func sarif(findings []diag.Finding, edits ...[]diag.Edit) object {
 	return object{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": []object{run}}
 }
 
+// sarifFix gives a finding's edits as one fix.
+func sarifFix(f diag.Finding, edits []diag.Edit) object {
+	var changes []object
+	for len(edits) > 0 {
+		var replacements []object
+		file := edits[0].File
+		for ; len(edits) > 0 && edits[0].File == file; edits = edits[1:] {
+			e := edits[0]
+			replacements = append(replacements, object{
+				"deletedRegion":   object{"startLine": e.Line, "startColumn": e.Column, "endLine": e.EndLine, "endColumn": e.EndColumn},
+				"insertedContent": object{"text": e.Text},
+			})
+		}
+		changes = append(changes, object{"artifactLocation": object{"uri": fileURI(file)}, "replacements": replacements})
+	}
+	return object{"description": sarifText(f.Fix), "artifactChanges": changes}
+}
+
 // doubleBraces escapes the braces that SARIF would take for placeholders (section 3.11.5).
 var doubleBraces = strings.NewReplacer("{", "{{", "}", "}}").Replace
 

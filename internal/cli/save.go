@@ -8,8 +8,16 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/internal/edit"
 )
+
+func changesOf(files []nodeboot.FixedFile) (changes []edit.Change) {
+	for _, file := range files {
+		changes = append(changes, edit.Change(file))
+	}
+	return changes
+}
 
 // save writes all of some changed files, or none. Each keeps its mode and the links to it. It refuses a file that
 // lies outside the repository, is read-only, or has changed since it was read.

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"io/fs"
 	"slices"
 
 	"github.com/nodeboot/nodeboot/diag"
@@ -19,7 +21,9 @@ type Case struct {
 	Live bool
 
 	timeline timeline
-	userData *load.Booted
+	// launched is the user data that AWS has for the node, and source the user's own files. Either may be nil.
+	launched *load.Booted
+	source   *source
 	checks   []Check
 	notes    []string
 	secrets  secret.Set
@@ -33,8 +37,24 @@ type Case struct {
 	buffers [MaxNesting + 3]*bufio.Reader
 }
 
-// UserData gives the case what the node was launched with.
-func (c *Case) UserData(b *load.Booted) { c.userData = b }
+// Open gives the case of the logs at some paths. UserData, which may be nil, holds the node's group, and maybe others.
+func Open(ctx context.Context, fsys fs.FS, paths []string, userData *load.Input) (c *Case, err error) {
+	c = &Case{}
+	if userData != nil {
+		if c.source, err = readSource(*userData); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range paths {
+		if err := c.ReadFS(ctx, fsys, name); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Launched gives the case the user data that the node was launched with.
+func (c *Case) Launched(b *load.Booted) { c.launched = b }
 
 // Add gives the case the outcome of checks. Among failures that fit the logs equally, the first added is the cause.
 func (c *Case) Add(checks ...Check) { c.checks = append(c.checks, checks...) }
@@ -63,8 +83,15 @@ func (c *Case) Result() *Result {
 		Reached: milestones[s.reached], Candidates: []Cause{}, Evidence: []Evidence{}, Next: []string{},
 		Consequences: []Evidence{}, Checks: []Check{}, Notes: append([]string{}, c.notes...),
 	}
-	if c.userData != nil {
-		failure = c.blame(failure, s, r)
+	if c.launched != nil {
+		failure = c.blame(c.launched, failure, s, r)
+	}
+	switch {
+	case c.source == nil:
+	case c.source.only != nil && !c.Live:
+		failure = c.blame(c.source.only, failure, s, r)
+	default:
+		failure = c.search(failure, s, r)
 	}
 	passed := s.checks(failure)
 	r.Checks = append([]Check{}, slices.Concat(passed, r.Checks, c.checks)...)
@@ -86,8 +113,8 @@ func (c *Case) Result() *Result {
 		c.undecided(r, s)
 	}
 	r.Candidates = slices.DeleteFunc(r.Candidates, r.rulesOut)
-	c.suggest(r, failure)
-	c.account(r)
+	c.suggest(r, failure, s)
+	c.noteUnread(r)
 	secret.Hide(r, c.secrets)
 	return r
 }

@@ -20,6 +20,8 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/nodeboot/nodeboot/internal/load"
 )
 
 // The limits of one case.
@@ -67,7 +69,7 @@ func (c *Case) ReadFS(ctx context.Context, fsys fs.FS, root string) error {
 		}
 		switch {
 		case err != nil && name == root:
-			return cannotRead(name, err)
+			return load.CannotRead(name, err)
 		case err != nil:
 			c.skipped = append(c.skipped, name)
 			return nil
@@ -76,26 +78,24 @@ func (c *Case) ReadFS(ctx context.Context, fsys fs.FS, root string) error {
 		if name == root {
 			return c.Read(name, file)
 		}
-		return cannotRead(name, c.member(name, file, 0))
+		return readError(name, c.member(name, file, 0))
 	})
 }
 
 // Read adds a log or a bundle, under the name that the evidence is to carry. What it is, is told from its content.
 func (c *Case) Read(name string, from io.Reader) error {
-	c.timeline.name(path.Base(name))
-	return cannotRead(name, c.read(name, from, 0))
+	c.timeline.noteInstance(path.Base(name))
+	return readError(name, c.read(name, from, 0))
 }
 
-func cannotRead(name string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+func readError(name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("it is cut short; copy it again")
 	}
-	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", name, err)
-	}
-	return nil
+	return load.CannotRead(name, err)
 }
 
 // isLog leaves out the scripts and settings of a bundle, which may quote errors, and the logs of its workloads.
@@ -292,7 +292,7 @@ func (c *Case) readEncoded(name string, from io.Reader, depth int) error {
 	if gjson.ValidBytes(held) {
 		answer := gjson.ParseBytes(held)
 		output, id := answer.Get("Output"), answer.Get("InstanceId")
-		if c.timeline.name(id.Str); answer.Type == gjson.String {
+		if c.timeline.noteInstance(id.Str); answer.Type == gjson.String {
 			return c.read(name, strings.NewReader(answer.Str), depth)
 		} else if output.Exists() || id.Exists() && answer.Get("Timestamp").Exists() {
 			return c.read(name, strings.NewReader(output.Str), depth)

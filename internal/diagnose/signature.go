@@ -57,6 +57,8 @@ const (
 	hasCNIPod
 	// listsPods is set by the heading of a table of pods or DaemonSets, which grep would have dropped.
 	listsPods
+	// eksGaveUp is set by the error of a managed node group, which may name the group and its instances.
+	eksGaveUp
 )
 
 // weight says what a failure's line can decide.

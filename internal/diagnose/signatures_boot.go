@@ -101,7 +101,7 @@ var userDataSignatures = []signature{
 		match: "bootstrap.sh has been removed",
 		cause: UserDataWrongOS, until: configured, anywhere: true,
 		message: "the user data calls AL2's bootstrap.sh, but the AMI is AL2023",
-		fix:     "give the node a NodeConfig; nodeboot migrate FILE --to al2023 converts the script",
+		fix:     "give the node a NodeConfig; nodeboot migrate PATH --os al2 --to al2023 converts the script",
 		source:  srcAMI + "templates/al2023/runtime/rootfs/etc/eks/bootstrap.sh",
 	},
 	{

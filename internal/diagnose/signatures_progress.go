@@ -50,6 +50,12 @@ var progressSignatures = []signature{
 		match: "[eks-bootstrap]|+ /etc/eks/bootstrap.sh", sets: bootstrapStarted, proves: bootstrapRuns,
 		source: srcAL2 + "bootstrap.sh",
 	},
+	{match: "Instances failed to join the kubernetes cluster", sets: eksGaveUp, source: srcGuide},
+	{
+		match:  "waiting for EKS Node Group ( & Error",
+		sets:   eksGaveUp,
+		source: "hashicorp/terraform-provider-aws internal/service/eks/node_group.go",
+	},
 	{match: "Exited with error on line", sets: bootstrapExited, source: srcAL2 + "bootstrap.sh"},
 	{match: "failed to run Kubelet|failed to construct kubelet dep", sets: flagsParsed, source: srcServer},
 	{match: "nodeboot: cluster", sets: looksUpCluster, source: srcShipped + "discover.sh"},

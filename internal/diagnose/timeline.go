@@ -185,8 +185,8 @@ func (s *scanner) recordAll(places []int, q quote, isOutput bool) {
 
 var instanceID = lazyregexp.New(`(?:^|[^a-z0-9])(i-[0-9a-f]{17})(?:$|[^a-z0-9])`)
 
-// name notes the instance that a text names.
-func (t *timeline) name(text string) {
+// noteInstance keeps the instance that a text names.
+func (t *timeline) noteInstance(text string) {
 	if id := instanceID().FindStringSubmatch(text); id != nil && len(t.instances) < 3 && !slices.Contains(t.instances, id[1]) {
 		t.instances = append(t.instances, id[1])
 	}
@@ -209,7 +209,7 @@ func (s *scanner) record(place int, q quote) {
 	seen.first.set(q)
 	seen.last.set(q)
 	if seen.proves == identified {
-		s.timeline.name(string(q.text))
+		s.timeline.noteInstance(string(q.text))
 	}
 	for _, before := range s.output {
 		if seen.context && before.line > 0 && q.line-before.line <= contextReach {

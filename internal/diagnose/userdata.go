@@ -55,12 +55,18 @@ func causeOf(f node.Failure) Cause {
 	return ""
 }
 
-// onLoggedOS boots the user data again where its OS was a guess, and the logs show another.
-func onLoggedOS(b *load.Booted, facts fact) *load.Booted {
-	os, shown := map[fact]target.OS{
+// runsOn reports whether user data for an OS fits what the logs show, and gives the OS that they show.
+func runsOn(os target.OS, facts fact) (logged target.OS, fits bool) {
+	logged = map[fact]target.OS{
 		onAL2: target.AL2, onAL2023: target.AL2023, onBottlerocket: target.Bottlerocket, onWindows: target.Windows,
 	}[facts&(onAL2|onAL2023|onBottlerocket|onWindows)]
-	if !shown || os == b.Target.OS || !slices.Contains(b.Assumed(), "os") || os == target.AL2 && b.Target.OS == target.Ubuntu {
+	return logged, logged == "" || logged == os || logged == target.AL2 && os == target.Ubuntu
+}
+
+// onLoggedOS boots the user data again where its OS was a guess, and the logs show another.
+func onLoggedOS(b *load.Booted, facts fact) *load.Booted {
+	os, fits := runsOn(b.Target.OS, facts)
+	if fits || !slices.Contains(b.Assumed(), "os") {
 		return b
 	}
 	group := b.Group
@@ -83,18 +89,21 @@ func asLaunched(b *load.Booted, logged *suspect) *load.Booted {
 	return b
 }
 
+// How well a failure of the model fits the one in the logs. A line that names it adds one.
+const sameStage, amongCandidates, sameCause = 1, 2, 4
+
 // fit says how well a failure of the model explains the one in the logs. Zero is not at all.
 func fit(f node.Failure, logged *suspect) (score int) {
 	cause := causeOf(f)
 	switch early := func(stage finding.Stage) bool { return stage == finding.UserData || stage == finding.Bootstrap }; {
 	case cause == logged.cause:
-		score = 4
+		score = sameCause
 	case slices.Contains(logged.candidates, cause):
-		score = 2
+		score = amongCandidates
 	case !slices.Contains(ownFaults, logged.cause):
 		return 0
 	case f.Stage == logged.stage, early(f.Stage) && early(logged.stage):
-		score = 1
+		score = sameStage
 	default:
 		return 0
 	}
@@ -125,21 +134,16 @@ var passedBy = [...]progress{
 
 // blame ties the failure in the logs to its line in the user data. Where the logs show none, and do not show that
 // the node got past the model's first failure, that is the cause.
-func (c *Case) blame(logged *suspect, s *story, r *Result) *suspect {
-	b := asLaunched(onLoggedOS(c.userData, s.facts), logged)
+func (c *Case) blame(written *load.Booted, logged *suspect, s *story, r *Result) *suspect {
+	b := asLaunched(onLoggedOS(written, s.facts), logged)
 	c.secrets.Merge(b.Findings.Secrets)
 	failures := b.Failures()
 	if len(failures) == 0 {
-		check := Check{Name: "the given user data", Status: Pass, Causes: []Cause{}, Detail: "nothing in it stops a node"}
-		if coverage, reason := b.Coverage(); coverage != load.Full {
-			check.Status, check.Detail = Unknown, reason
-		} else if len(b.Doubts) > 0 {
-			check.Status, check.Detail = Unknown, b.Doubts[0]
-		} else if logged != nil && slices.Contains(ownFaults, logged.cause) {
-			check.Status, check.Detail = Unknown, "no line of it is known to fail in this way; is it what the node was launched with?"
-		}
-		r.Checks = append(r.Checks, check)
+		r.Checks = append(r.Checks, c.cleared(b, logged, s))
 		return logged
+	}
+	if !c.Live && b == written {
+		c.source.markFixable(b)
 	}
 	best := failures[0]
 	if logged != nil {
@@ -165,6 +169,33 @@ func (c *Case) blame(logged *suspect, s *story, r *Result) *suspect {
 	r.Notes = append(r.Notes, "the user data has an error that the logs do not show: "+worded.String())
 	return logged
 }
+
+// cleared is the check of user data in which the model finds no failure.
+func (c *Case) cleared(b *load.Booted, logged *suspect, s *story) Check {
+	check := Check{Name: givenUserData, Status: Unknown, Causes: []Cause{}}
+	doubt := "; is it what the node was launched with?"
+	if c.Live {
+		check.Name, doubt = "the node's user data", ""
+	}
+	loggedOS, fits := runsOn(b.Target.OS, s.facts)
+	switch coverage, reason := b.Coverage(); {
+	case coverage != load.Full:
+		check.Detail = reason
+	case !fits:
+		check.Detail = "it is for " + string(b.Target.OS) + ", and the logs are of a node on " + string(loggedOS)
+	case len(b.Doubts) > 0:
+		check.Detail = b.Doubts[0]
+	case logged != nil && slices.Contains(ownFaults, logged.cause):
+		check.Detail = "no line of it is known to fail in this way" + doubt
+	case loggedOS == "" && slices.Contains(b.Assumed(), "os"):
+		check.Detail = "nothing in it stops a node on " + string(b.Target.OS) + ", but that OS is a guess; --os states it"
+	default:
+		check.Status, check.Detail = Pass, "nothing in it stops a node"
+	}
+	return check
+}
+
+const givenUserData = "the given user data"
 
 // word resolves one failure, even if a comment hides it from check.
 func word(b *load.Booted, f node.Failure) diag.Finding {

@@ -60,7 +60,7 @@ func (l *loader) readFile(f file) result {
 		// Opening a pipe would wait for its writer.
 		if info, err := fs.Stat(l.FS, f.name); errors.Is(err, fs.ErrPermission) {
 			g := &carrier.Group{Name: path.Base(f.name), At: text.File(f.name, "").Origin()}
-			g.Hide(g.At, "put the file into the repository, or exclude it in .nodeboot.yaml", "%v", cannotRead(f.name, err))
+			g.Hide(g.At, "put the file into the repository, or exclude it in .nodeboot.yaml", "%v", CannotRead(f.name, err))
 			return result{groups: []*Group{{Name: g.Name, At: g.At, Carried: g, mentionOnly: true}}}
 		} else if err != nil || !info.Mode().IsRegular() {
 			return result{}

@@ -69,6 +69,14 @@ var ErrNoGroup = errors.New("node group")
 // ErrSeveral is wrapped by the error for an input with more node groups than one.
 var ErrSeveral = errors.New("node groups; pick one with --name")
 
+// Several is that error, with the groups to pick from.
+type Several struct {
+	error
+	Groups []*Group
+}
+
+func (s Several) Unwrap() error { return s.error }
+
 func (l *loader) noSuchGroup(input string, groups []*Group) error {
 	var all []string
 	for _, g := range groups {
@@ -92,7 +100,7 @@ func (t *Tree) Only(input string) (*Group, error) {
 	case len(t.Groups) == 0:
 		return nil, fmt.Errorf("%s holds no EKS %w", input, ErrNoGroup)
 	case len(t.Groups) > 1:
-		return nil, fmt.Errorf("%s holds %d %w: %s", input, len(t.Groups), ErrSeveral, listed(t.Groups))
+		return nil, Several{fmt.Errorf("%s holds %d %w: %s", input, len(t.Groups), ErrSeveral, listed(t.Groups)), t.Groups}
 	}
 	return t.Groups[0], nil
 }
@@ -107,6 +115,8 @@ func (g *Group) names() []string {
 // listed names groups for --name. An address in a module is long, so there the shortest word that picks the group
 // stands. A file that is one group is picked by naming the file.
 func listed(groups []*Group) string {
+	readable := slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return !g.IsReadable() })
+	groups = append(readable, slices.DeleteFunc(slices.Clone(groups), (*Group).IsReadable)...)
 	uses := map[string]int{}
 	for _, g := range groups {
 		for _, name := range g.names() {

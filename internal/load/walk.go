@@ -66,7 +66,7 @@ func (l *loader) gather(paths []string) []file {
 func (l *loader) walk(dir string, ignored []ignore, besidePacker bool, add func(file)) {
 	entries, err := fs.ReadDir(l.FS, dir)
 	if err != nil {
-		l.Errors = append(l.Errors, cannotRead(dir, err))
+		l.Errors = append(l.Errors, CannotRead(dir, err))
 	}
 	for _, entry := range entries {
 		besidePacker = besidePacker || isPacker(entry.Name())
@@ -104,12 +104,12 @@ func (l *loader) read(name string, limit int64) (string, error) {
 func (l *loader) readIf(name string, limit int64, worth func(head string, size int64) bool) (string, error) {
 	f, err := overlay.FS{Base: l.FS}.Open(name)
 	if err != nil {
-		return "", cannotRead(name, err)
+		return "", CannotRead(name, err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
-		return "", cannotRead(name, err)
+		return "", CannotRead(name, err)
 	}
 	buffer := buffers.Get().(*[headSize]byte)
 	defer buffers.Put(buffer)
@@ -117,7 +117,7 @@ func (l *loader) readIf(name string, limit int64, worth func(head string, size i
 	head := string(buffer[:n])
 	switch {
 	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
-		return "", cannotRead(name, err)
+		return "", CannotRead(name, err)
 	case !worth(head, info.Size()):
 		return "", nil
 	case n < headSize:
@@ -128,7 +128,7 @@ func (l *loader) readIf(name string, limit int64, worth func(head string, size i
 		content.Grow(int(info.Size()))
 		content.WriteString(head)
 		if _, err := io.CopyBuffer(&content, io.LimitReader(f, limit), buffer[:]); err != nil {
-			return "", cannotRead(name, err)
+			return "", CannotRead(name, err)
 		}
 	}
 	if max(info.Size(), int64(content.Len())) > limit {
@@ -139,7 +139,8 @@ func (l *loader) readIf(name string, limit int64, worth func(head string, size i
 
 var buffers = sync.Pool{New: func() any { return new([headSize]byte) }}
 
-func cannotRead(name string, err error) error {
+// CannotRead words the error of a file.
+func CannotRead(name string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // Its operation and path would only repeat ours.
 	}

@@ -72,9 +72,9 @@ func (f *Facts) checks() []check {
 	return checks
 }
 
-// Diagnose weighs the facts together with the console and the user data.
-func Diagnose(f *Facts) *diagnose.Result {
-	c := &diagnose.Case{Live: true}
+// Diagnose weighs the facts, the console and the user data together with what the case has already.
+func Diagnose(f *Facts, c *diagnose.Case) *diagnose.Result {
+	c.Live = true
 	if i := f.Instance; i != nil {
 		c.Instance = i.ID
 		if err := c.Read("console", strings.NewReader(f.Console)); err != nil {
@@ -96,7 +96,7 @@ func Diagnose(f *Facts) *diagnose.Result {
 		o := fail(diagnose.BootstrapNotRun, "the user data does not join the node").atMost(likely, "the AMI may do that by itself")
 		checks = append(checks, check{name: "bootstrap", outcome: o, causes: []diagnose.Cause{o.cause}})
 	default:
-		c.UserData(f.UserData)
+		c.Launched(f.UserData)
 	}
 	f.narrow(checks, logged)
 	promote(checks, logged)

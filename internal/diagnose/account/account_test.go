@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/internal/diagnose"
 	. "github.com/nodeboot/nodeboot/internal/diagnose/account" //nolint:revive // The tests are tables of its types.
+	"github.com/nodeboot/nodeboot/internal/load"
 )
 
 // TestEveryOS gives each user data as a managed node group's instance has it.
@@ -36,7 +38,7 @@ func TestEveryOS(t *testing.T) {
 		sound := told(strings.ToLower(endpoint), authority(1), "demo")
 		s := newSite()
 		sound(s)
-		for _, check := range Diagnose(s.Facts).Checks {
+		for _, check := range Diagnose(s.Facts, new(diagnose.Case)).Checks {
 			if check.Status != diagnose.Pass {
 				t.Errorf("%s: %+v", image, check)
 			}
@@ -81,7 +83,7 @@ func TestDetails(t *testing.T) {
 func TestSkewIsACandidateWhileOtherChecksAreOpen(t *testing.T) {
 	s := newSite()
 	s.Cluster.Version, s.CNI = 36, nil
-	if r := Diagnose(s.Facts); r.Verdict != diagnose.Undecided || !slices.Equal(r.Candidates, []diagnose.Cause{diagnose.WrongAMI}) {
+	if r := Diagnose(s.Facts, new(diagnose.Case)); r.Verdict != diagnose.Undecided || !slices.Equal(r.Candidates, []diagnose.Cause{diagnose.WrongAMI}) {
 		t.Errorf("%+v", r)
 	}
 }
@@ -177,6 +179,43 @@ func TestTaggedCluster(t *testing.T) {
 		s.Instance.Tags = tags
 		if got := s.TaggedCluster(); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestTheUsersOwnFiles(t *testing.T) {
+	const timeout = `E0101 10:00:00.000000 1 kubelet_node_status.go:107] "Unable to register node with API server" err="dial tcp 10.0.2.10:443: i/o timeout"`
+	faulty := strings.Replace(nodeConfig(), "v1alpha1", "v1alpha", 1)
+	files := fstest.MapFS{
+		"kubelet.log":    {Data: []byte(timeout)},
+		"repo/web.yaml":  {Data: []byte("# The web nodes.\n" + faulty)},
+		"repo/good.yaml": {Data: []byte(nodeConfig())},
+	}
+	diagnosis := func(s site, path string, logs ...string) *diagnose.Result {
+		data, _ := files.ReadFile(path) // A directory has none.
+		c, err := diagnose.Open(t.Context(), files, logs, &load.Input{Path: path, Data: data, Options: load.Options{FS: files}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Diagnose(s.Facts, c)
+	}
+
+	s := newSite()
+	for _, path := range []string{"repo", "repo/web.yaml"} {
+		if r := diagnosis(s, path); r.Cause != "" || r.Finding != nil {
+			t.Errorf("%s is blamed for a node that was launched without its fault: %+v", path, r)
+		}
+	}
+	s.serverGroup.Inbound = nil
+	if r := diagnosis(s, "repo", "kubelet.log"); r.Cause != diagnose.SecurityGroup || r.Evidence[0].File != "kubelet.log" {
+		t.Errorf("the log and the checks are not weighed together: %+v", r)
+	}
+
+	s = newSite()
+	s.boot(s.Image, faulty)
+	for path, want := range map[string]string{"repo": "repo/web.yaml:2", "repo/web.yaml": "repo/web.yaml:2", "repo/good.yaml": "user-data:1"} {
+		if f := diagnosis(s, path).Finding; f == nil || fmt.Sprint(f.File, ":", f.Line) != want {
+			t.Errorf("%s: got %v, want %s", path, f, want)
 		}
 	}
 }

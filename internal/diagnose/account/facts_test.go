@@ -130,7 +130,7 @@ func run(t *testing.T, examples map[string]example) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite()
 			e.change(s)
-			r := Diagnose(s.Facts)
+			r := Diagnose(s.Facts, new(diagnose.Case))
 			whole := fmt.Sprintln(r.Verdict, r.Message, r.Fix, r.Evidence, r.Notes, r.Next, "can be", r.Candidates)
 			for _, check := range r.Checks {
 				whole += fmt.Sprintf("%s: %s, %s\n", check.Name, check.Status, check.Detail)

@@ -18,7 +18,7 @@ import (
 // Audit gives the group's entry in a report, and the findings on the user data that it runs, those of the policies
 // included. Stated overrides the group's target.
 func (g *Nodegroup) Audit(stated target.Target, policies load.Policies) (nodeboot.NodeGroup, []diag.Finding) {
-	entry, userData := g.Account(stated), g.userData()
+	entry, userData := g.entry(stated), g.userData()
 	b := &load.Booted{Group: policies.Hold(load.Group{Name: g.Name, At: userData.OriginAt(0)}), Node: g.boot(stated, userData)}
 	for _, n := range append([]*node.Node{b.Node}, b.OtherTypes...) {
 		g.addScheduling(n)
