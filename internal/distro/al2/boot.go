@@ -111,7 +111,7 @@ func (b *boot) spend() bool {
 }
 
 func (b *boot) reportSupport() {
-	const fix = "move to AL2023 or Bottlerocket: nodeboot migrate FILE --to al2023"
+	const fix = "move to AL2023: nodeboot migrate PATH --to al2023 --in-place"
 	switch {
 	case b.ubuntu():
 	case b.target.Kubernetes > lastVersion:

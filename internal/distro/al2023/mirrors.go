@@ -62,7 +62,7 @@ func (b *boot) checkMirrors() {
 				Fixf("%s", fix)
 		case b.pullsWithSOCI() && namesMirror(file):
 			b.found.Add(ruleNeverRead, at, "with FastImagePull the SOCI snapshotter fetches the layers, and it reads no hosts.toml").
-				So("they come from the image's own registry, not from this mirror").About(finding.File, file.Path).
+				So("they come from the image's own registry, not from this mirror").About(finding.Setting, "FastImagePull").
 				Fixf("turn FastImagePull off, or name the mirror in the pods' image references")
 		}
 	}
