@@ -108,6 +108,8 @@ func (p *printer) allChanges(d *nodeboot.Difference, from, to string) {
 	p.changes("Cannot be compared before boot", d.Unknown)
 }
 
+func stopsJoining(c nodeboot.Change) bool { return c.Path == "/joins" && c.To.Value == "no" }
+
 func (p *printer) verdict(d *nodeboot.Difference) {
 	verdict := "The nodes are the same"
 	switch {
@@ -118,7 +120,7 @@ func (p *printer) verdict(d *nodeboot.Difference) {
 	case !d.SameBytes:
 		verdict = "The bytes differ, but the nodes are the same"
 	}
-	if slices.ContainsFunc(d.Platform, func(c nodeboot.Change) bool { return c.Path == "/joins" && c.To.Value == "no" }) {
+	if slices.ContainsFunc(d.Platform, stopsJoining) {
 		verdict += ", and the node no longer joins"
 	} else if len(d.Unknown) > 0 && len(d.User) == 0 {
 		verdict += ", as far as is known before boot"

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/diag"
-	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 )
 
 // view is a review as people read it, in text or in Markdown: what many groups have in common is told once.
@@ -143,9 +142,8 @@ func (v view) blocks() (blocks []*block) {
 
 // happens says in a word or two what becomes of a group. It is "" where there is nothing to tell.
 func happens(g group) string {
-	stops := func(c nodeboot.Change) bool { return c.Path == "/joins" && c.To.Value == "no" }
 	switch {
-	case diag.Has(g.NewFindings, diag.Error) && slices.ContainsFunc(slices.Concat(g.User, g.Platform, g.Unknown), stops):
+	case diag.Has(g.NewFindings, diag.Error) && slices.ContainsFunc(slices.Concat(g.User, g.Platform, g.Unknown), stopsJoining):
 		return "stops joining"
 	case g.Status == nodeboot.GroupSame && g.NewBytes == nodeboot.AnswerYes:
 		return "new bytes, same node"
@@ -207,19 +205,22 @@ func (v view) unread() []shared[string] {
 	})
 }
 
-// tallies words how many groups each of some labels has. Label gives "" for a group that is not counted.
-func (v view) tallies(order []string, label func(group) string) string {
+// statuses counts the groups by what becomes of them.
+func (v view) statuses() string {
+	if len(v.Groups) == 0 {
+		return "No node group was found"
+	}
 	counts := map[string]int{}
 	for _, g := range v.Groups {
-		counts[label(g)]++
+		counts[strings.Replace(string(g.Status), "same", "the same", 1)]++
 	}
 	var parts []string
-	for _, name := range order {
-		if counts[name] > 0 {
-			parts = append(parts, fmt.Sprint(counts[name], " ", name))
+	for _, status := range []string{"changed", "added", "removed", "the same", "unknown"} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprint(counts[status], " ", status))
 		}
 	}
-	return strings.Join(parts, ", ")
+	return plural(len(v.Groups), "node group") + ": " + strings.Join(parts, ", ")
 }
 
 // replacements counts the groups whose nodes are replaced. It is "" where there is none.
@@ -241,15 +242,6 @@ func (v view) replacements() string {
 
 // summary is the review in a few sentences, of nodeboot's own words alone.
 func (v view) summary() string {
-	var sentences []string
-	if len(v.Groups) == 0 {
-		sentences = append(sentences, "No node group was found")
-	} else {
-		sentences = append(sentences, plural(len(v.Groups), "node group")+": "+v.tallies(
-			[]string{"changed", "added", "removed", "the same", "unknown"},
-			func(g group) string { return strings.Replace(string(g.Status), "same", "the same", 1) }))
-	}
-	sentences = append(sentences, v.replacements())
 	var added []diag.Finding
 	for _, f := range v.newFindings() {
 		added = append(added, f.item)
@@ -258,35 +250,37 @@ func (v view) summary() string {
 	if gone := len(v.goneFindings()); gone > 0 {
 		findings = append(findings, plural(gone, "finding")+" gone")
 	}
-	return strings.Join(slices.DeleteFunc(append(sentences, strings.Join(findings, ", ")), isEmpty), ". ") + "."
+	sentences := []string{v.statuses(), v.replacements(), strings.Join(findings, ", ")}
+	return strings.Join(slices.DeleteFunc(sentences, isEmpty), ". ") + "."
 }
 
-// verdict is how an upgrade's outcome is shown.
+// verdict is how an upgrade's outcome is shown: of one group, and after a count of several.
 type verdict struct {
-	label string
-	harms bool
+	outcome        nodeboot.UpgradeOutcome
+	label, several string
+	harms          bool
 }
 
-var outcomeOrder = []nodeboot.UpgradeOutcome{
-	nodeboot.UpgradeStopsJoining, nodeboot.UpgradeLosesSetting, nodeboot.UpgradeBreaksPolicy, nodeboot.UpgradeAlreadyFails,
-	nodeboot.UpgradeUnknown, nodeboot.UpgradeChanges, nodeboot.UpgradeUnchanged,
-}
-
+// verdicts has the gravest first.
 var verdicts = []verdict{
-	{"stops joining", true},
-	{"loses a setting", true},
-	{"breaks a policy", true},
-	{"fails already", true},
-	{"unknown", false},
-	{"changes", false},
-	{"unchanged", false},
+	{nodeboot.UpgradeStopsJoining, "stops joining", "stop joining", true},
+	{nodeboot.UpgradeLosesSetting, "loses a setting", "lose a setting", true},
+	{nodeboot.UpgradeBreaksPolicy, "breaks a policy", "break a policy", true},
+	{nodeboot.UpgradeAlreadyFails, "fails already", "fail already", true},
+	{nodeboot.UpgradeUnknown, "unknown", "unknown", false},
+	{nodeboot.UpgradeChanges, "changes", "change", false},
+	{nodeboot.UpgradeUnchanged, "unchanged", "unchanged", false},
+}
+
+func rankOf(outcome nodeboot.UpgradeOutcome) int {
+	return slices.IndexFunc(verdicts, func(v verdict) bool { return v.outcome == outcome })
 }
 
 func upgradeFor(g group) nodeboot.Upgrade {
 	return *cmp.Or(g.Upgrade, &nodeboot.Upgrade{Outcome: nodeboot.UpgradeUnknown, Why: "the upgrade switches the group off"})
 }
 
-func verdictOf(g group) verdict { return verdicts[slices.Index(outcomeOrder, upgradeFor(g).Outcome)] }
+func verdictOf(g group) verdict { return verdicts[rankOf(upgradeFor(g).Outcome)] }
 
 // upgradeRow is a line of the table of an upgrade.
 type upgradeRow struct {
@@ -307,7 +301,7 @@ func (v view) upgradeRows() []shared[upgradeRow] {
 		return []upgradeRow{r}
 	}, func(r upgradeRow) string { return fmt.Sprint(r) })
 	slices.SortStableFunc(rows, func(a, b shared[upgradeRow]) int {
-		return slices.Index(outcomeOrder, a.item.Outcome) - slices.Index(outcomeOrder, b.item.Outcome)
+		return rankOf(a.item.Outcome) - rankOf(b.item.Outcome)
 	})
 	return rows
 }
@@ -327,13 +321,17 @@ func (v view) upgradeSummary() string {
 	if len(v.Groups) == 0 {
 		return "No node group was found."
 	}
-	labels := make([]string, len(verdicts))
-	for i, o := range verdicts {
-		labels[i] = o.label
+	counts := map[verdict]int{}
+	for _, g := range v.Groups {
+		counts[verdictOf(g)]++
 	}
-	tallies := v.tallies(labels, func(g group) string { return verdictOf(g).label })
-	return plural(len(v.Groups), "node group") + ": " + pluralVerb().ReplaceAllString(tallies, "$1") + "."
+	var parts []string
+	for _, o := range verdicts {
+		if n := counts[o]; n == 1 {
+			parts = append(parts, "1 "+o.label)
+		} else if n > 1 {
+			parts = append(parts, fmt.Sprint(n, " ", o.several))
+		}
+	}
+	return plural(len(v.Groups), "node group") + ": " + strings.Join(parts, ", ") + "."
 }
-
-// pluralVerb finds the verb of a tally of several groups, with its final s apart.
-var pluralVerb = lazyregexp.New(`\b((?:[2-9]|\d\d+) (?:stop|lose|break|fail|change))s\b`)

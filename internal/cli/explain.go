@@ -45,7 +45,7 @@ in which order. It exits 1 if the node does not join.`,
 		if *format == "json" {
 			err = a.stdout.json(explained)
 		} else {
-			page{a.stdout, explained, in.Name}.print(*defaults)
+			explanation{a.stdout, explained, in.Name}.print(*defaults)
 		}
 		if err == nil && explained.Joins == "no" {
 			return errFound
@@ -55,14 +55,14 @@ in which order. It exits 1 if the node does not join.`,
 	return cmd
 }
 
-// page is an explanation as text: the verdict, the user's settings, and then the rest.
-type page struct {
+// explanation is one as text: the verdict, the user's settings, and then the rest.
+type explanation struct {
 	*printer
 	*nodeboot.Explanation
 	file string
 }
 
-func (p page) print(defaults bool) {
+func (p explanation) print(defaults bool) {
 	p.verdict()
 	p.printf("\n")
 	p.findings(p.Findings)
@@ -98,7 +98,7 @@ func (p page) print(defaults bool) {
 	}
 }
 
-func (p page) verdict() {
+func (p explanation) verdict() {
 	verdict := p.paint(green, "the node joins")
 	switch p.Joins {
 	case "no":
@@ -127,7 +127,7 @@ func describe(t target.Target) string {
 	return description
 }
 
-func (p page) place(o nodeboot.Origin) string {
+func (p explanation) place(o nodeboot.Origin) string {
 	switch o.File {
 	case "":
 		return o.By
@@ -149,7 +149,7 @@ func lineNumber(o nodeboot.Origin) string {
 const maxMargin = 18
 
 // row prints content beside a place.
-func (p page) row(place string, margin int, content string) {
+func (p explanation) row(place string, margin int, content string) {
 	place = printable(place)
 	indent := strings.Repeat(" ", margin+4)
 	if len(place) > margin {
@@ -160,7 +160,7 @@ func (p page) row(place string, margin int, content string) {
 	p.paragraph("  "+p.paint(dim, fmt.Sprintf("%-*s", margin, place))+"  ", indent+"  ", content)
 }
 
-func (p page) settings(settings []nodeboot.Setting) {
+func (p explanation) settings(settings []nodeboot.Setting) {
 	if len(settings) == 0 {
 		p.printf("  none\n")
 	}
@@ -221,7 +221,7 @@ func foldEnvironment(settings []nodeboot.Setting) []nodeboot.Setting {
 	return folded
 }
 
-func (p page) room() {
+func (p explanation) room() {
 	var parts []string
 	if pods := p.Allocatable.Pods; pods > 0 {
 		parts = append(parts, plural(pods, "pod"))
@@ -244,7 +244,7 @@ func (p page) room() {
 // maxStatement is how much of a statement the order of the boot shows.
 const maxStatement = 100
 
-func (p page) steps() {
+func (p explanation) steps() {
 	if len(p.Steps) == 0 {
 		return
 	}

@@ -111,7 +111,7 @@ func upgradeLine(r shared[upgradeRow]) string {
 		why = append(why, "and "+plural(more, "more finding"))
 	}
 	why = append(why, each(slices.Collect(strings.Lines(r.item.Why)), prose)...)
-	harms := verdicts[slices.Index(outcomeOrder, r.item.Outcome)].harms
+	harms := verdicts[rankOf(r.item.Outcome)].harms
 	return tableRow(names(r.groups, "<br>"), emphasised(r.item.label, harms), strings.Join(why, "<br>"))
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/nodeboot/nodeboot/internal/rules"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
-	"github.com/nodeboot/nodeboot/spec"
 )
 
 // View has the fields of a nodeboot.Explanation that come from the Node's settings, which documents them.
@@ -161,41 +160,4 @@ func finite(data any) any {
 		}
 	}
 	return data
-}
-
-// declared lists the files, and the fields of a spec that nodeboot's own scripts carry out.
-func (x *View) declared() {
-	x.Files = slices.Clone(x.node.Files)
-	for _, file := range x.node.Declared.Get("files").Items() {
-		x.Files = append(x.Files, node.File{Path: file.Get("path").Str(), Mode: node.ModeOf(file), Origin: file.Get("path").Where()})
-	}
-	item := func(field string, v *value.Value, name, detail string) {
-		x.Settings = append(x.Settings, Setting{
-			Name: field, Value: v.Get(name).String() + detail, At: v.Get(name).Where(), Fate: InForce,
-		})
-	}
-	for _, list := range [][3]string{{"files", "file", "path"}, {"units", "unit", "name"}, {"trust", "trusted CA", "name"}} {
-		for _, v := range x.node.Declared.Get(list[0]).Items() {
-			item(list[1], v, list[2], "")
-		}
-	}
-	for side, hooks := range x.node.Declared.Get("hooks").Sorted() {
-		for _, hook := range hooks.Items() {
-			detail := ""
-			if side == "beforeKubelet" && hook.Get("onFailure").Str() != string(spec.Continue) {
-				detail = " (its failure keeps the node out)"
-			}
-			item(side+" hook", hook, "name", detail)
-		}
-	}
-	for _, path := range []value.Path{{"blockPodIMDS"}, {"registries"}, {"cluster", "discover"}} {
-		for below, leaf := range x.node.Declared.Get(path...).Leaves(path) {
-			if below[len(below)-1] == "content" {
-				x.cover(leaf)
-				below, leaf = below[:len(below)-1], value.Of(leaf.Origin, "PEM certificates")
-			}
-			x.list(below, leaf, InForce, "")
-			x.Settings[len(x.Settings)-1].Path = ""
-		}
-	}
 }

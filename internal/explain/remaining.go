@@ -64,11 +64,12 @@ func (x *View) rest(path value.Path, v *value.Value) {
 
 func (x *View) add(path value.Path, v *value.Value) {
 	s := Setting{Name: path.String(), Value: v.String(), At: rules.Written(v), Fate: InForce}
-	// A renderer may have spelt the value anew, and kept only its line.
 	repeats := func(other Setting) bool {
 		last := other.Name[strings.LastIndexAny(other.Name, " .")+1:]
-		return other.Value == s.Value && other.At.String() == s.At.String() && slices.Contains(path, last) ||
-			len(path) > 2 && path[0] == "labels" && other.Path == path[:2].Pointer() ||
+		// A renderer may have spelt the value anew, and kept only its line.
+		isRespelt := other.Value == s.Value && other.At.String() == s.At.String() && slices.Contains(path, last)
+		isPartOfLabel := len(path) > 2 && path[0] == "labels" && other.Path == path[:2].Pointer()
+		return isRespelt || isPartOfLabel ||
 			isNoProxy(last) && slices.ContainsFunc(path, isNoProxy) && slices.Contains(strings.Split(other.Value, ","), s.Value)
 	}
 	if !s.At.IsUser() || !v.IsSet() || x.isCovered(v) || slices.ContainsFunc(x.Settings, repeats) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,8 +59,8 @@ func prepare(dir string, chart fs.FS, values [][]byte) ([]string, error) {
 	}
 	// Templates may ask whether the cluster has Karpenter.
 	for _, version := range []string{"v1", "v1beta1"} {
-		for group, kind := range map[string]string{"karpenter.k8s.aws/": "/EC2NodeClass", "karpenter.sh/": "/NodePool"} {
-			args = append(args, "--api-versions", group+version, "--api-versions", group+version+kind)
+		for _, api := range []string{"karpenter.k8s.aws/" + version + "/EC2NodeClass", "karpenter.sh/" + version + "/NodePool"} {
+			args = append(args, "--api-versions", path.Dir(api), "--api-versions", api)
 		}
 	}
 	return args, nil

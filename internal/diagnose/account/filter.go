@@ -61,6 +61,13 @@ func (e end) in(ranges ...netip.Prefix) (m match) {
 	return m
 }
 
+func directionWords(outbound bool) (way, direction string) {
+	if outbound {
+		return "out to", "outbound"
+	}
+	return "in from", "inbound"
+}
+
 // carries reports whether a rule is about a TCP port.
 func carries(protocol string, from, to, port int) bool {
 	return protocol == "-1" || (protocol == "tcp" || protocol == "6") && from <= port && port <= to
@@ -69,16 +76,13 @@ func carries(protocol string, from, to, port int) bool {
 // groupsLet says whether the security groups of one end allow port 443 out to the other, or in from it. They keep
 // track of connections, so replies need no rule.
 func (f *Facts) groupsLet(own, other end, outbound bool) outcome {
-	way, direction := "in from", "inbound"
-	if outbound {
-		way, direction = "out to", "outbound"
-	}
-	o := fail(diagnose.SecurityGroup, "no security group of %s (%s) lets port 443 %s %s",
-		own.name, list(own.groups), way, other.name)
 	if len(own.groups) == 0 {
 		return open("the security groups of %s are not known", own.name)
 	}
-	o = o.fixf("in %s, allow TCP port 443 %s %s", own.groups[0], way, other.asRule())
+	way, direction := directionWords(outbound)
+	o := fail(diagnose.SecurityGroup, "no security group of %s (%s) lets port 443 %s %s",
+		own.name, list(own.groups), way, other.name).
+		fixf("in %s, allow TCP port 443 %s %s", own.groups[0], way, other.asRule())
 	var doubts []outcome
 	for _, id := range own.groups {
 		group := find(f.VPC.SecurityGroups, func(g SecurityGroup) bool { return g.ID == id })
@@ -200,10 +204,7 @@ func (f *Facts) aclLets(subnet string, other end, outbound bool, wanted ports) o
 			blocker = cmp.Or(blocker, by)
 		}
 	}
-	way, direction := "in from", "inbound"
-	if outbound {
-		way, direction = "out to", "outbound"
-	}
+	way, direction := directionWords(outbound)
 	what, total := fmt.Sprintf("%s %s %s", wanted, way, other.name), wanted.to-wanted.from+1
 	if total > 1 {
 		what = "the replies on " + what

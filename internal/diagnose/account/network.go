@@ -31,15 +31,13 @@ func (p path) atMost(l level, why string) path {
 func (p path) level() level { return max(p.route.level, p.gate.level, p.groups.level, p.acls.level) }
 
 // merge joins paths, each outcome with its like.
-func merge(paths []path, join func([]outcome) outcome) path {
+func merge(paths []path, join func(...outcome) outcome) path {
 	var route, gate, groups, acls []outcome
 	for _, p := range paths {
 		route, gate, groups, acls = append(route, p.route), append(gate, p.gate), append(groups, p.groups), append(acls, p.acls)
 	}
-	return path{join(route), join(gate), join(groups), join(acls)}
+	return path{join(route...), join(gate...), join(groups...), join(acls...)}
 }
-
-func every(parts []outcome) outcome { return all(parts...) }
 
 func single(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
 
@@ -105,7 +103,7 @@ func (f *Facts) network(places []place) (aws, server path) {
 		l, why := f.detour(f.VPC.table(p.subnet))
 		toAWS, toServer = append(toAWS, a.atMost(l, why)), append(toServer, s.atMost(l, why))
 	}
-	aws, server = merge(toAWS, every), merge(toServer, every)
+	aws, server = merge(toAWS, all), merge(toServer, all)
 	if f.setsProxy() {
 		through := open("the node's requests may go through the proxy that the user data sets")
 		aws.route, server.route = all(aws.route, through), all(server.route, through)
@@ -268,5 +266,5 @@ func (f *Facts) publicAccess(p place, out wayOut) outcome {
 		}
 		each = append(each, o)
 	}
-	return anyOf(each)
+	return anyOf(each...)
 }

@@ -97,7 +97,7 @@ func all(parts ...outcome) outcome {
 }
 
 // anyOf is the outcome for the addresses of one name, of which a client tries one after the other.
-func anyOf(parts []outcome) outcome {
+func anyOf(parts ...outcome) outcome {
 	if slices.ContainsFunc(parts, func(o outcome) bool { return o.level < fails }) {
 		return all(parts...).atMost(likely, "another of its addresses may answer")
 	}

@@ -20,10 +20,11 @@ func isForAnyone(statement gjson.Result) bool {
 // allowsAll reports the policy that a VPC endpoint has by default.
 func allowsAll(policy string) bool {
 	all := statements(policy)
-	return len(all) == 0 || !slices.ContainsFunc(all, func(s gjson.Result) bool { return s.Get("Effect").String() != "Allow" }) &&
-		slices.ContainsFunc(all, func(s gjson.Result) bool {
-			return isForAnyone(s) && has(s.Get("Action"), "*") && has(s.Get("Resource"), "*") && !s.Get("Condition").Exists()
-		})
+	denies := func(s gjson.Result) bool { return s.Get("Effect").String() != "Allow" }
+	allowsAnything := func(s gjson.Result) bool {
+		return isForAnyone(s) && has(s.Get("Action"), "*") && has(s.Get("Resource"), "*") && !s.Get("Condition").Exists()
+	}
+	return len(all) == 0 || !slices.ContainsFunc(all, denies) && slices.ContainsFunc(all, allowsAnything)
 }
 
 // trustsEC2 says whether a trust policy lets EC2 assume its role.

@@ -70,7 +70,7 @@ func (f *Facts) toAWS(p place) path {
 	if len(lacking) > 0 {
 		paths = slices.Insert(paths, 0, f.withoutEndpoints(p, lacking, out, len(paths) > 0))
 	}
-	return merge(paths, every)
+	return merge(paths, all)
 }
 
 // endpointsOf lists the endpoints of a service, usable or not.
