@@ -103,19 +103,10 @@ func (a Additions) addTaints(n *node.Node) {
 			has[spelt.String()] = true
 			n.Kubelet.Taints.Append(value.NewString(spelt))
 			if field := n.Kubelet.Config.Get("registerWithTaints"); field.Kind() == value.List {
-				field.Append(TaintMap(taint))
+				field.Append(taint.Map())
 			}
 		}
 	}
-}
-
-// TaintMap gives a taint as a map of key, value and effect.
-func TaintMap(taint kubelet.Taint) *value.Value {
-	m := value.NewMap(taint.Key.Origin()).Put("key", value.NewString(taint.Key))
-	if taint.Value.Len() > 0 {
-		m.Put("value", value.NewString(taint.Value))
-	}
-	return m.Put("effect", value.NewString(taint.Effect))
 }
 
 // CheckLabels reports the labels of a map that no node can register with, and takes them out.

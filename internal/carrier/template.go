@@ -134,8 +134,8 @@ func (t *Template) isNode(tags []string) bool {
 		}
 	}
 	// Other kinds of Kubernetes use the same tags, and so do the bastions of a cluster.
-	return clustered && !slices.ContainsFunc([]string{"kubeadm", "k3s", "k0s", "rke2", "rancher", "microk8s", "talos", "ignition"},
-		func(word string) bool { return strings.Contains(t.UserData.String(), word) })
+	return clustered &&
+		!text.Mentions(t.UserData.String(), "kubeadm", "k3s", "k0s", "rke2", "rancher", "microk8s", "talos", "ignition")
 }
 
 // clusters lists those that the tags of the template or of its group name.
@@ -180,10 +180,12 @@ func ScalingElsewhere(name string, at text.Origin, tags []string) *Group {
 	return g
 }
 
+// CheckTemplate is the remedy for a launch template that a file does not show.
+const CheckTemplate = "check the answer of aws ec2 describe-launch-template-versions"
+
 // HideTemplate notes that the group's launch template is not in the file.
 func (g *Group) HideTemplate(at text.Origin) {
-	g.Hide(at, "check the answer of aws ec2 describe-launch-template-versions",
-		"this file does not show the group's launch template")
+	g.Hide(at, CheckTemplate, "this file does not show the group's launch template")
 }
 
 // Over gives what an instance comes to that has the settings of t and is launched from base.
@@ -192,7 +194,7 @@ func (t *Template) Over(base *Template) *Template {
 	merged.InstanceType = cmp.Or(t.InstanceType, base.InstanceType)
 	merged.Tags = slices.Concat(t.Tags, base.Tags)
 	if t.Image.Len() > 0 {
-		merged.Image, merged.ImageName = t.Image, t.ImageName
+		merged.Image, merged.ImageName, merged.ImageSource = t.Image, t.ImageName, t.ImageSource
 		if t.Image.String() != base.Image.String() {
 			merged.Target = t.Target
 		}
@@ -208,7 +210,7 @@ func (t *Template) Over(base *Template) *Template {
 	}
 	if t.UserData.Len() > 0 {
 		merged.Name, merged.UserData, merged.Findings = t.Name, t.UserData, t.Findings
-		merged.Partial = t.Partial
+		merged.Partial, merged.Remedy = t.Partial, t.Remedy
 	}
 	return &merged
 }

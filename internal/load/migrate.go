@@ -65,7 +65,7 @@ func (b *Booted) deployment() migrate.Deployment {
 			continue
 		}
 		seen[other] = true
-		when := cmp.Or(variant.When, "the parameters keep their defaults")
+		when := cmp.Or(variant.When, keepDefaults)
 		if len(added) > 0 {
 			when += " (it then uses " + strings.Join(added, ", ") + ")"
 		}

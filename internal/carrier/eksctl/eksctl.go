@@ -180,7 +180,7 @@ func (g *group) setScheduling() {
 			if val, effect, ok := rest.Text().Cut(":"); ok {
 				taint.Value, taint.Effect = val, effect
 			}
-			list.Append(carrier.TaintMap(taint))
+			list.Append(taint.Map())
 		}
 	}
 	g.taints = carrier.CheckTaints(list, nil, &g.Findings)

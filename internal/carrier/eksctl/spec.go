@@ -94,7 +94,7 @@ func (g *group) putScheduling(tree *value.Value) {
 		g.labels.Put("alpha.eksctl.io/instance-id", value.Of(g.At, map[string]any{"metadata": "instance-id"}))
 	}
 	for _, taint := range g.taints {
-		tree.Put("taints", cmp.Or(tree.Get("taints"), value.NewList(taint.Key.Origin())).Append(carrier.TaintMap(taint)))
+		tree.Put("taints", cmp.Or(tree.Get("taints"), value.NewList(taint.Key.Origin())).Append(taint.Map()))
 	}
 }
 

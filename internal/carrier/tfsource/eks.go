@@ -105,7 +105,7 @@ func (g *eksGroup) readNodes(name string, at text.Origin) *carrier.Group {
 		used := g.find(launchTemplate, g.specification(), "")
 		if used == nil {
 			return g.finish(unread(name, at,
-				&tflang.Cause{Why: "the group's launch template is not in the source", Remedy: checkTemplate}))
+				&tflang.Cause{Why: "the group's launch template is not in the source", Remedy: carrier.CheckTemplate}))
 		}
 		t = g.template(used)
 	} else {

@@ -79,7 +79,7 @@ func (p provider) output(in *tflang.Instance, name string) *tflang.Value {
 	case m == eksCluster:
 		return clusterAttribute(in, name)
 	case m == eksUserData && name == "user_data":
-		s := &siteReader{World: in.World}
+		s := &siteReader{rootReader: &rootReader{reader: p.reader}, World: in.World}
 		if version := s.versions(in, m)[0]; version.from(18, 0, 0) && version.isModelled(m) {
 			g := s.newEKSGroup(in, version, s.enabled(in.Config().Get("is_eks_managed_node_group"), true), in.Config(), nil)
 			return in.World.Base64(g.userData(), false, in.At)

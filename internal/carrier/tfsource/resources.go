@@ -11,8 +11,6 @@ import (
 	"github.com/nodeboot/nodeboot/internal/value"
 )
 
-const checkTemplate = "check the answer of aws ec2 describe-launch-template-versions"
-
 // resource reads one instance of one of AWS's resources.
 func (s *siteReader) resource(in *tflang.Instance) []*carrier.Group {
 	var g *carrier.Group
@@ -22,7 +20,7 @@ func (s *siteReader) resource(in *tflang.Instance) []*carrier.Group {
 		g.Network = s.namedNetwork(config.Get("cluster_name"))
 		s.rollsOut(g, func() carrier.Rollout { return s.managedRollout(in) })
 	case in.Type == awsccNodeGroup:
-		g = unread(in.Address, in.At, &tflang.Cause{Why: "nodeboot has no model of " + in.Type, Remedy: checkTemplate})
+		g = unread(in.Address, in.At, &tflang.Cause{Why: "nodeboot has no model of " + in.Type, Remedy: carrier.CheckTemplate})
 	case in.Type == scalingGroup:
 		return s.scaling(in)
 	case in.Type == instance:
@@ -247,9 +245,6 @@ func (s *siteReader) taints(taints *tflang.Value) *value.Value {
 	return list
 }
 
-// maxOverrides is what an Auto Scaling group takes.
-const maxOverrides = 40
-
 func (s *siteReader) scaling(in *tflang.Instance) []*carrier.Group {
 	config := in.Config()
 	mixed := first(first(config.Get("mixed_instances_policy")).Get("launch_template"))
@@ -259,7 +254,7 @@ func (s *siteReader) scaling(in *tflang.Instance) []*carrier.Group {
 		s.find(launchConfiguration, tflang.NewMap(in.At, map[string]*tflang.Value{"name": config.Get("launch_configuration")}), ""))
 	order, instanceTypes := []*tflang.Instance{usual}, map[*tflang.Instance][]string{}
 	overrides := mixed.Get("override").Items()
-	for _, override := range overrides[:min(len(overrides), maxOverrides)] {
+	for _, override := range overrides[:min(len(overrides), carrier.MaxOverrides)] {
 		used := cmp.Or(s.find(launchTemplate, first(override.Get(prefix+"specification")), prefix), usual)
 		if !slices.Contains(order, used) {
 			order = append(order, used)

@@ -20,6 +20,7 @@ import (
 	"github.com/nodeboot/nodeboot/internal/linux"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/shipped"
+	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/userdata"
 	"github.com/nodeboot/nodeboot/target"
 )
@@ -119,9 +120,7 @@ func imageOf(t target.Target) linux.Image {
 // Resembles scores from 0 to 100 how much user data looks like that of AL2 or of Ubuntu.
 func Resembles(userData string, os target.OS) int {
 	userData = strings.ReplaceAll(userData, shipped.DaemonsOfAllImages, "")
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(userData, word) })
-	}
+	has := func(words ...string) bool { return text.Mentions(userData, words...) }
 	score := 0
 	switch {
 	case has("node.eks.aws", "<powershell>"):

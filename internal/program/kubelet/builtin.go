@@ -28,8 +28,9 @@ func Defaults(state State, version target.Version) *value.Value {
 	if n, _ := state.Config.Get("maxParallelImagePulls").Int(); n > 1 {
 		byPath["serializeImagePulls"] = false
 	}
+	zeros := map[string]any{"bool": false, "int32": 0, "duration": "0s"}
 	for name, f := range schema().members {
-		if zero, ok := map[string]any{"bool": false, "int32": 0, "duration": "0s"}[f.kind]; ok && !f.pointer {
+		if zero, ok := zeros[f.kind]; ok && !f.pointer {
 			byPath[name] = zero
 		}
 	}

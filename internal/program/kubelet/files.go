@@ -106,17 +106,18 @@ func alwaysWritten(path value.Path) bool {
 func (s *startup) applyDefaults(m *value.Value, prefix value.Path) {
 	for key, v := range m.Fields() {
 		path := prefix.To(key)
-		f, fallback := schema().at(path...), defaults()[path.String()]
+		dotted := path.String()
+		f, fallback := schema().at(path...), defaults()[dotted]
 		zeroMeansDefault := f != nil && !f.pointer && fallback != nil
 		switch {
 		case !v.IsSet():
 			m.Delete(key)
 		case v.Kind() == value.Map:
 			s.applyDefaults(v, path)
-		case s.asWritten[path.String()]:
-		case path.String() == "podPidsLimit" && v.Kind() == value.Int && strings.HasPrefix(v.Str(), "-"):
+		case s.asWritten[dotted]:
+		case dotted == "podPidsLimit" && v.Kind() == value.Int && strings.HasPrefix(v.Str(), "-"):
 			m.Put(key, value.NewInt(v.Origin, -1))
-		case zeroMeansDefault && isZero(v, f.kind) && !s.broken[path.String()]:
+		case zeroMeansDefault && isZero(v, f.kind) && !s.broken[dotted]:
 			s.zeros = append(s.zeros, zero{path, v})
 			m.Put(key, fallback.Clone())
 		}

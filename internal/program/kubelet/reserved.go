@@ -53,7 +53,7 @@ func (s *startup) checkReserved() {
 // parseCPUs reads a Linux CPU list, and returns the distinct numbers in order.
 func parseCPUs(list string) ([]int, bool) {
 	// How many ranges open, less how many close, at each number: linear, however much they overlap.
-	var opened [maxCPUs + 1]int
+	opened := map[int]int{}
 	for part := range strings.SplitSeq(list, ",") {
 		first, last, isRange := strings.Cut(part, "-")
 		if !isRange {
@@ -69,8 +69,8 @@ func parseCPUs(list string) ([]int, bool) {
 	}
 	var cpus []int
 	depth := 0
-	for cpu, change := range opened {
-		depth += change
+	for cpu := range maxCPUs {
+		depth += opened[cpu]
 		if depth > 0 {
 			cpus = append(cpus, cpu)
 		}

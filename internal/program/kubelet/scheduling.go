@@ -170,6 +170,11 @@ func (t Taint) field() *value.Value {
 	if whole := t.Text(); t.Effect.Len() == 0 && !whole.Known() {
 		return value.NewUnknown(whole.Origin(), whole.String())
 	}
+	return t.Map()
+}
+
+// Map gives the taint as a map of key, value and effect.
+func (t Taint) Map() *value.Value {
 	item := value.NewMap(t.Key.Origin()).Put("key", value.NewString(t.Key))
 	if t.Value.Len() > 0 {
 		item.Put("value", value.NewString(t.Value))

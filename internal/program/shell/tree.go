@@ -183,7 +183,7 @@ func Mentions(s string, words ...string) bool {
 		if line == "" || line[0] == '#' && !strings.Contains(line, `\n`) {
 			continue
 		}
-		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) }) {
+		if text.Mentions(line, words...) {
 			return true
 		}
 	}
