@@ -205,8 +205,8 @@ func TestUserDataThatCannotBeSeen(t *testing.T) {
 		"is a saved plan":                   {Name: "plan.out", Data: []byte("PK\x03\x04\x14\x00\x08\x00tfplanUT")},
 		"holds no EKS node group":           {Name: "main.tf", Data: []byte("locals {}\n")},
 		"has yet to be filled in":           {Name: "a.tpl", Data: []byte("%{ if on ~}\n#!/bin/bash\n%{ endif ~}\n")},
-		"--name: aws_autoscaling_group.spot[0], aws_autoscaling_group.spot[1], aws_eks_node_group.bottlerocket, " +
-			"aws_eks_node_group.custom, aws_launch_template.elsewhere, bare, good": carrierFile(t, realPlan),
+		"--name: aws_autoscaling_group.spot[0], aws_eks_node_group.bottlerocket, aws_eks_node_group.custom, " +
+			"aws_launch_template.elsewhere, bare, good, aws_autoscaling_group.spot[1]": carrierFile(t, realPlan),
 	} {
 		_, explained := nodeboot.Explain(in)
 		_, compared := nodeboot.Diff(in, in)

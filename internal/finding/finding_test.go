@@ -2,7 +2,6 @@ package finding_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,8 +42,8 @@ func TestFrontEndSpellsOptionsAndPlaces(t *testing.T) {
 	gzip, other := diag.Option{Name: "gzip"}, diag.Option{Name: "os", Value: "al2"}
 	f := found.Add(harm, first, "%s is set on %s", changing, second.Mention()).Fixf("give %s", gzip).Advise("or %s", finding.Options{other})
 	changing.WriteString(" and new")
-	if !f.Names(gzip) || !slices.Equal(f.Related(), []text.Origin{second}) {
-		t.Errorf("names gzip: %v, related: %v", f.Names(gzip), f.Related())
+	if !f.Names(gzip) || f.Names(diag.Option{Name: "strict"}) {
+		t.Errorf("the fix should name only its own options: %s", f.Advice())
 	}
 	for want, wording := range map[string]diag.Wording{
 		"old is set on line 2; give --gzip; or --os al2": {},
@@ -98,5 +97,16 @@ func TestOnlyFailuresDecideTheVerdict(t *testing.T) {
 	n.Findings.Add(harm, second, "early").Stops(finding.Launch, "EKS")
 	if failures := n.Failures(); n.Verdict() != node.StaysOut || len(failures) != 2 || failures[0].Program != "EKS" {
 		t.Error(n.Verdict(), failures)
+	}
+}
+
+func TestFindingsThatReadAlikeAreGivenOnce(t *testing.T) {
+	var found finding.List
+	for _, name := range []string{"a", "b"} {
+		found.Add(harm, first, "the same words").About(finding.File, name)
+		found.Add(harm, first, "words about %s", name).About(finding.Unit, name)
+	}
+	if got := found.Resolve(text.Origin{}); len(got) != 3 {
+		t.Errorf("got %v, want three", got)
 	}
 }

@@ -30,6 +30,8 @@ func (l *List) Refusal(fallback text.Origin) []diag.Finding {
 
 func (l *List) resolve(fallback text.Origin, everyError bool) []diag.Finding {
 	findings := make([]diag.Finding, 0, len(l.All))
+	// Findings about different subjects may still come to the same words.
+	given := map[diag.Finding]bool{}
 	for _, f := range l.Distinct() {
 		at := f.At.Or(f.GroupAt).Or(fallback)
 		place := at.Place()
@@ -48,9 +50,10 @@ func (l *List) resolve(fallback text.Origin, everyError bool) []diag.Finding {
 		if hidden && everyError && f.Severity == diag.Error {
 			hidden, resolved.Fix = false, resolved.Fix+"; "+directive+" hides this error only from check"
 		}
-		if hidden {
+		if hidden || given[resolved] {
 			continue
 		}
+		given[resolved] = true
 		if f.At.IsUser() && !f.NoExcerpt {
 			content, line, column := at.Line()
 			resolved.Excerpt = diag.Excerpt{Text: content, Line: line, Column: column}

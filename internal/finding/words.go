@@ -103,13 +103,3 @@ func (f *Finding) Advice() string { return f.fix.words(diag.Wording{}) }
 func (f *Finding) Names(option diag.Option) bool {
 	return slices.ContainsFunc(f.fix.args, func(arg any) bool { return arg == option })
 }
-
-// Related lists the other places that the finding points at.
-func (f *Finding) Related() (places []text.Origin) {
-	for _, arg := range f.message().args {
-		if mention, ok := arg.(text.Mention); ok {
-			places = append(places, text.Origin(mention))
-		}
-	}
-	return places
-}

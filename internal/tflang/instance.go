@@ -61,7 +61,7 @@ func (m *Module) expand(b *Block) *Value {
 		} else {
 			list.gap = cmp.Or(count.gap, m.w.fail(b.At, "the count at %s is not a number", b.At).gap)
 		}
-		if n > MaxInstances || !m.w.root.spend(max(n, 0)*stepsPerInstance) {
+		if n > maxInstances || !m.w.root.spend(max(n, 0)*stepsPerInstance) {
 			n, list.gap = 1, m.w.Unknown(b.At, "count", m.w.root.tooMany()).gap
 		}
 		for i := range n {
@@ -74,7 +74,7 @@ func (m *Module) expand(b *Block) *Value {
 	if collection == nil {
 		return m.instance(b, s, "", "", nil)
 	}
-	if n := collection.size(); n > MaxInstances || !m.w.root.spend(n*stepsPerInstance) {
+	if n := collection.size(); n > maxInstances || !m.w.root.spend(n*stepsPerInstance) {
 		collection = m.w.Unknown(b.At, "for_each", m.w.root.tooMany())
 	}
 	collection = collection.spread(Map)
@@ -96,7 +96,7 @@ func (r *Root) tooMany() *Cause {
 	if r.Exhausted() {
 		return tooMuch
 	}
-	return limitCause(fmt.Sprintf("a count or for_each makes more than %d instances", MaxInstances))
+	return limitCause(fmt.Sprintf("a count or for_each makes more than %d instances", maxInstances))
 }
 
 func (m *Module) instance(b *Block, s scope, key, subscript string, standIn *Cause) *Value {

@@ -14,11 +14,11 @@ import (
 const (
 	// MaxFile bounds a source file, a template, and a file that a function reads.
 	MaxFile = 1 << 20
-	// MaxModuleDepth bounds how deeply modules nest, and MaxModules how many calls one root module makes in all.
-	MaxModuleDepth = 16
+	// maxModuleDepth bounds how deeply modules nest, and MaxModules how many calls one root module makes in all.
+	maxModuleDepth = 16
 	MaxModules     = 2000
-	// MaxInstances bounds one count or for_each.
-	MaxInstances = 1000
+	// maxInstances bounds one count or for_each.
+	maxInstances = 1000
 	// MaxSteps bounds the work on one root module. A step is an expression, a member of a collection, or some text.
 	MaxSteps     = 400_000
 	bytesPerStep = 128

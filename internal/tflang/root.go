@@ -59,8 +59,8 @@ func IsAutomatic(name string) bool {
 	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
 }
 
-// IsLocal reports whether a module's source is a path.
-func IsLocal(source string) bool {
+// isPath reports whether a module's source is a path.
+func isPath(source string) bool {
 	return strings.HasPrefix(source+"/", "./") || strings.HasPrefix(source+"/", "../")
 }
 
@@ -145,7 +145,7 @@ func (r *Root) grow(n *node, above []string) *node {
 			continue
 		}
 		child := &node{path: path.Join(n.path, b.Source), key: strings.TrimPrefix(n.key+"."+b.Name, ".")}
-		if !IsLocal(b.Source) {
+		if !isPath(b.Source) {
 			child.path = strings.ReplaceAll(r.installed[child.key].Get("Dir").Str, `\`, "/")
 			if child.path == "" || r.loader.provider.Models(b.Source) {
 				continue
@@ -160,8 +160,8 @@ func (r *Root) grow(n *node, above []string) *node {
 		switch {
 		case slices.Contains(above, dir):
 			n.unread[b] = &Cause{Why: "the module " + dir + " calls itself", Remedy: "remove the cycle", Limit: true}
-		case len(above) > MaxModuleDepth || r.modules > MaxModules:
-			n.unread[b] = limitCause(fmt.Sprintf("modules nest more than %d deep, or are more than %d", MaxModuleDepth, MaxModules))
+		case len(above) > maxModuleDepth || r.modules > MaxModules:
+			n.unread[b] = limitCause(fmt.Sprintf("modules nest more than %d deep, or are more than %d", maxModuleDepth, MaxModules))
 		case r.blocks > maxBlocks:
 			n.unread[b] = limitCause(fmt.Sprintf("the modules declare more than %d resources", maxBlocks))
 		case !r.loader.provider.Matters(dir):

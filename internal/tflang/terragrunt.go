@@ -35,7 +35,7 @@ func (l *Loader) Terragrunt(name string, wanted func(dir string) bool) (r *Root,
 	r.tree.blocks, r.tree.order = map[string]*Block{"module." + b.Name: b}, []*Block{b}
 	r.VarFiles = append(l.automatic(dir), usual.varFiles()...)
 	b.inputs = func(w *World) *Value { return unitIn(w).variables.get() }
-	if source != "" && !IsLocal(source) && !strings.HasPrefix(source, here) {
+	if source != "" && !isPath(source) && !strings.HasPrefix(source, here) {
 		return r, ""
 	}
 	moduleDir = usual.resolve(source)
@@ -314,7 +314,7 @@ func (u *unit) readConfig(c *call) *Value {
 		return c.args[1]
 	case name == "":
 		return u.unknown(c.source(c.expr.Range()).String())
-	case u.depth >= MaxModuleDepth:
+	case u.depth >= maxModuleDepth:
 		return c.beyondLimit(c.at)
 	}
 	return newUnit(u.w, name, name, u.depth+1).exposed()

@@ -100,7 +100,8 @@ func TestSyntaxErrors(t *testing.T) {
 	} {
 		_, err := parsers[c.format](text.File("f", c.src))
 		syntax, ok := errors.AsType[*value.SyntaxError](err)
-		if !ok || syntax.At.Place().Line != c.line || syntax.Limit != c.limit {
+		isLimit := ok && text.Mentions(syntax.Message, "more than", "max depth")
+		if !ok || syntax.At.Place().Line != c.line || isLimit != c.limit {
 			t.Errorf("%s %.30q: got %+v, want line %d, limit %v", c.format, c.src, err, c.line, c.limit)
 		}
 	}

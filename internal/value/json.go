@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +18,7 @@ func ParseJSON(t text.Text) (Stream, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			at = int(syntax.Offset) - 1
 		}
-		return Stream{}, &SyntaxError{At: t.OriginAt(at), Message: err.Error(), Limit: strings.Contains(err.Error(), "max depth")}
+		return Stream{}, &SyntaxError{At: t.OriginAt(at), Message: err.Error()}
 	}
 	r := jsonReader{src: t}
 	v, err := r.read(gjson.Parse(t.String()), make(Path, 0, usualDepth))

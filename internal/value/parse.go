@@ -12,10 +12,10 @@ import (
 const (
 	// MaxDepth bounds how deeply lists and maps nest.
 	MaxDepth = 200
-	// MaxAliased bounds the values that YAML aliases add.
-	MaxAliased = 100_000
-	// MaxAliasedBytes bounds the text that YAML aliases add.
-	MaxAliasedBytes = 16 << 20
+	// maxAliased bounds the values that YAML aliases add.
+	maxAliased = 100_000
+	// maxAliasedBytes bounds the text that YAML aliases add.
+	maxAliasedBytes = 16 << 20
 )
 
 // usualDepth is the room that the parsers start with for a path.
@@ -25,8 +25,6 @@ const usualDepth = 16
 type SyntaxError struct {
 	At      text.Origin
 	Message string
-	// Limit is set where the document is refused for its size or depth, though it may be well formed.
-	Limit bool
 	// Duplicate is set where TOML defines a table or a key twice.
 	Duplicate bool
 }
@@ -35,7 +33,7 @@ type SyntaxError struct {
 func (e *SyntaxError) Error() string { return e.Message }
 
 func tooDeep(at text.Origin) *SyntaxError {
-	return &SyntaxError{At: at, Message: fmt.Sprintf("lists and maps nest more than %d deep", MaxDepth), Limit: true}
+	return &SyntaxError{At: at, Message: fmt.Sprintf("lists and maps nest more than %d deep", MaxDepth)}
 }
 
 // Stream is what a YAML or JSON text holds.

@@ -64,7 +64,7 @@ func (r *yamlReader) syntaxError(err error) *SyntaxError {
 	if mark.Line > 0 {
 		at = r.places.offset(mark.Line, mark.Column)
 	}
-	return &SyntaxError{At: r.src.OriginAt(at), Message: load.Message, Limit: strings.Contains(load.Message, "max depth")}
+	return &SyntaxError{At: r.src.OriginAt(at), Message: load.Message}
 }
 
 func (r *yamlReader) read(n *yaml.Node, path Path) (v *Value, err error) {
@@ -103,9 +103,9 @@ func (r *yamlReader) alias(n *yaml.Node, origin text.Origin, depth int) (*Value,
 	if depth+r.weigh(anchored) > MaxDepth {
 		return nil, tooDeep(origin)
 	}
-	if r.aliased > MaxAliased || r.aliasedBytes > MaxAliasedBytes {
-		message := fmt.Sprintf("aliases expand to more than %d values or %d MiB", MaxAliased, MaxAliasedBytes>>20)
-		return nil, &SyntaxError{At: origin, Message: message, Limit: true}
+	if r.aliased > maxAliased || r.aliasedBytes > maxAliasedBytes {
+		message := fmt.Sprintf("aliases expand to more than %d values or %d MiB", maxAliased, maxAliasedBytes>>20)
+		return nil, &SyntaxError{At: origin, Message: message}
 	}
 	return anchored.Clone(), nil
 }
