@@ -58,10 +58,11 @@ linters:
           files: [*test, *main, *a, *b, *c, &d "!${base-path}/internal/diagnose/**"]
           deny: [pkg: github.com/nodeboot/nodeboot/internal/diagnose]
         edits:
-          files: [*test, *main, *a, *b, *c, *d, &e "!${base-path}/internal/{fix,inplace,estate}/**"]
+          files: [*test, *main, *a, *b, *c, *d, &e "!${base-path}/internal/{fix,inplace,reread,estate}/**"]
           deny:
             - pkg: github.com/nodeboot/nodeboot/internal/fix
             - pkg: github.com/nodeboot/nodeboot/internal/inplace
+            - pkg: github.com/nodeboot/nodeboot/internal/reread
             - pkg: github.com/nodeboot/nodeboot/internal/estate
         load:
           files: [*test, *main, *a, *b, *c, *d, *e, &f "!${base-path}/internal/load/**"]

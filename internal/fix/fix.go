@@ -9,7 +9,9 @@ import (
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/edit"
+	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/load"
+	"github.com/nodeboot/nodeboot/internal/reread"
 	"github.com/nodeboot/nodeboot/internal/secret"
 )
 
@@ -44,9 +46,8 @@ type Pair struct{ Before, After *load.Group }
 const maxTrials = 200
 
 type run struct {
-	Job
-	// around is the root of the repository, if that has further groups which share a file with those of the job.
-	around string
+	reread.Scope
+	ignore []string
 	trials int
 	// doubted are the fixes that were part of a failed trial, and refused those that alone were to blame.
 	doubted map[string]bool
@@ -55,8 +56,9 @@ type run struct {
 }
 
 func newRun(job Job) *run {
-	job.Options.Helm = remembering(job.Options.Helm)
-	return &run{Job: job, doubted: map[string]bool{}, refused: map[string]string{}}
+	return &run{
+		Scope: reread.NewScope(job.Paths, job.Options), ignore: job.Ignore, doubted: map[string]bool{}, refused: map[string]string{},
+	}
 }
 
 // Apply fixes what can be proved, until a further run would change nothing. It writes no file.
@@ -66,7 +68,7 @@ func Apply(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, result, fixed := first, &Result{}, map[string]bool{}
+	now, result := first, &Result{}
 	// What was refused may be proved once another fault is gone.
 	for stale := false; r.trials < maxTrials; {
 		t, err := r.prove(ctx, now, nil)
@@ -83,21 +85,29 @@ func Apply(ctx context.Context, job Job) (*Result, error) {
 		now = t.after
 		for _, p := range slices.Concat(t.fixes, t.uncovered) {
 			result.Fixed = append(result.Fixed, p.resolve()...)
-			for _, f := range p.faults {
-				fixed[f.group.key] = true
-			}
 		}
 	}
-	result.Files, result.Refused = now.files, r.refusals(now)
-	for _, g := range now.groups {
-		if old := first.byKey[g.key]; old != nil && g.source != nil && (fixed[g.key] || old.userData != g.userData) {
-			result.Changed = append(result.Changed, Pair{old.source, g.source})
-		}
-	}
+	result.Files, result.Refused, result.Changed = now.files, r.refusals(now), r.changed(first, now)
 	return result, nil
 }
 
-func isPicked(f fault) bool { return f.group.picked }
+// changed lists the groups whose user data or findings differ, and one that several roots have alike once.
+func (r *run) changed(before, after *state) (pairs []Pair) {
+	sameRule := func(a, b *finding.Finding) bool { return a.Rule == b.Rule }
+	listed := map[[3]string]bool{}
+	for _, g := range after.groups {
+		old := before.byKey[g.Key]
+		if old == nil || g.isLoose() || old.userData == g.userData && slices.EqualFunc(old.findings, g.findings, sameRule) {
+			continue
+		}
+		if like := [3]string{r.absolute(g.At.File()), g.Name, g.userData}; !listed[like] {
+			pairs, listed[like] = append(pairs, Pair{old.Group.Group, g.Group.Group}), true
+		}
+	}
+	return pairs
+}
+
+func isPicked(f fault) bool { return f.group.Picked }
 
 // open lists the fixes that are yet to be tried. Each is also for the groups that are not picked and have its fault.
 func (r *run) open(now *state, done map[string]bool) []*proposal {

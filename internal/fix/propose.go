@@ -135,7 +135,7 @@ func (p *proposal) intrudes(g *group) bool {
 }
 
 func (p *proposal) isFor(g *group) bool {
-	return slices.ContainsFunc(p.faults, func(f fault) bool { return f.group.key == g.key })
+	return slices.ContainsFunc(p.faults, func(f fault) bool { return f.group.Key == g.Key })
 }
 
 // compatible leaves out each fix that edits a place beside or within an earlier one's. It is made again afterwards.

@@ -56,8 +56,8 @@ func (r *run) try(ctx context.Context, before *state, fixes []*proposal) (*trial
 		next = slices.DeleteFunc(next, func(p *proposal) bool { return !slices.ContainsFunc(p.faults, isPicked) })
 	}
 	for _, g := range before.groups {
-		if t.after.byKey[g.key] == nil {
-			t.objections = append(t.objections, objection{g, g.name() + " would no longer be found"})
+		if t.after.byKey[g.Key] == nil {
+			t.objections = append(t.objections, objection{g, g.Label() + " would no longer be found"})
 		}
 	}
 	for _, g := range t.after.groups {
@@ -73,7 +73,7 @@ func (r *run) try(ctx context.Context, before *state, fixes []*proposal) (*trial
 func (t *trial) keepApart(next []*proposal) {
 	for _, g := range t.after.groups {
 		if t.isFixed(g) && slices.ContainsFunc(next, func(p *proposal) bool { return p.intrudes(g) }) {
-			why := "the edit uncovers a fault in text that " + g.name() + " shares without it"
+			why := "the edit uncovers a fault in text that " + g.Label() + " shares without it"
 			t.objections = append(t.objections, objection{g, why})
 		}
 	}
@@ -87,7 +87,7 @@ func (t *trial) isFixed(g *group) bool {
 // that are beyond cannot be told from the others, and the first count.
 func (t *trial) surplus(g *group) (surplus []*finding.Finding) {
 	remain := map[kind]int{}
-	if old := t.before.byKey[g.key]; old != nil {
+	if old := t.before.byKey[g.Key]; old != nil {
 		for _, f := range old.findings {
 			remain[kindOf(f)]++
 		}
@@ -95,7 +95,8 @@ func (t *trial) surplus(g *group) (surplus []*finding.Finding) {
 	fixed := map[kind]bool{}
 	for _, p := range t.fixes {
 		for _, f := range p.faults {
-			if f.group.key == g.key {
+			// A twin may have the fault in a file of its own, which shows once it differs from the first root.
+			if f.group.Key == g.Key && !f.group.Twin {
 				remain[kindOf(f.Finding)]--
 				fixed[kindOf(f.Finding)] = true
 			}
@@ -119,30 +120,31 @@ func counts(f *finding.Finding) bool {
 
 // judge says what is wrong with a group after the fixes, or gives "".
 func (t *trial) judge(g *group) string {
-	old := t.before.byKey[g.key]
+	old := t.before.byKey[g.Key]
 	if surplus := t.surplus(g); len(surplus) > 0 {
 		f := g.resolve(surplus[0])
 		return fmt.Sprintf("after the edit, check would report: %s [%s]", f.Message, f.Rule)
 	}
 	touched := slices.ContainsFunc(t.fixes, func(p *proposal) bool { return p.touches(g) })
 	switch {
-	case old == nil || old.userData == g.userData && (!touched || g.source == nil):
+	case old == nil || old.userData == g.userData && (!touched || g.isLoose()):
 		return ""
-	case g.source == nil:
+	case g.isLoose():
 		return "after the edit, a file could not be read"
 	case g.verdict == node.StaysOut && old.verdict != node.StaysOut:
-		return "after the edit, " + g.name() + " would not join"
+		return "after the edit, " + g.Label() + " would not join"
 	case g.coverage != old.coverage && (old.coverage == load.Full || g.coverage == load.None):
-		return "after the edit, less of " + g.name() + " could be read"
+		return "after the edit, less of " + g.Label() + " could be read"
 	}
-	isFixed := t.isFixed(g)
+	// A name may pick one of the roots that had the group alike, and the edit was for that one.
+	isFixed := t.isFixed(g) && (g.Picked || !old.Picked)
 	if !isFixed && old.userData != g.userData && g.coverage == load.None {
-		return g.name() + " shares the text, and cannot be read"
+		return g.Label() + " shares the text, and cannot be read"
 	}
-	for _, c := range compare.Nodes(old.source.Boot().Node, g.source.Boot().Node) {
+	for _, c := range compare.Nodes(old.Boot().Node, g.Boot().Node) {
 		switch {
 		case !isFixed:
-			return fmt.Sprintf("%s shares the text without the fault, and its %s would change", g.name(), c.Name())
+			return fmt.Sprintf("%s shares the text without the fault, and its %s would change", g.Label(), c.Name())
 		case t.displaces(c) && (c.Path[0] != "cluster" || old.verdict != node.StaysOut):
 			return fmt.Sprintf("the edit would also change %s, which is set at %s", c.Name(), rules.Written(c.From))
 		}

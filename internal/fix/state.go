@@ -3,7 +3,6 @@ package fix
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/nodeboot/nodeboot/diag"
@@ -11,15 +10,16 @@ import (
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/load"
 	"github.com/nodeboot/nodeboot/internal/node"
+	"github.com/nodeboot/nodeboot/internal/reread"
 	"github.com/nodeboot/nodeboot/internal/secret"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/userdata"
-	"github.com/nodeboot/nodeboot/target"
 )
 
 // state is what check finds in the files after some edits.
 type state struct {
 	files  edit.Files
+	own    reread.Reading
 	groups []*group
 	byKey  map[string]*group
 }
@@ -27,11 +27,8 @@ type state struct {
 // group is what a proof needs of a booted node group. Its Node is not kept, since a repository has too many.
 // The findings that belong to no group count as one more, with the key "".
 type group struct {
-	key string
-	// source is nil for that one.
-	source *load.Group
-	// picked is false for a group that the caller has left out, by name or by path. It is not fixed, and must not be harmed.
-	picked bool
+	// Group has no load.Group for that one. A group that is not picked is not fixed, and must not be harmed.
+	reread.Group
 	// files are absolute, since the paths of a job and of its repository spell them differently.
 	files []string
 	// lines are those of the files that its user data and its settings come from.
@@ -48,100 +45,97 @@ type group struct {
 // start reads the files as they are. If there is something to fix, it also looks through the rest of the repository
 // for groups that share a file with those of the job.
 func (r *run) start(ctx context.Context) (*state, error) {
-	files := edit.Files{Base: r.Options.FS}
-	s, err := r.read(ctx, files)
+	s, err := r.readOwn(ctx, edit.Files{Base: r.FS})
 	if err != nil || len(r.open(s, nil)) == 0 {
 		return s, err
 	}
-	root, found := load.Repository(r.Paths[0], r.Options)
-	if !found || slices.ContainsFunc(r.Paths, func(name string) bool { return r.absolute(name) == r.absolute(root) }) {
-		return s, nil
-	}
-	r.around = root
 	if r.addBystanders(ctx, s) == 0 {
-		r.around = ""
+		r.Around = nil
 	}
 	return s, ctx.Err()
 }
 
 func (r *run) read(ctx context.Context, files edit.Files) (*state, error) {
-	options := r.Options
-	options.FS = files.FS()
-	tree, err := load.Paths(ctx, r.Paths, options)
+	s, err := r.readOwn(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	s := &state{files: files, byKey: map[string]*group{}}
-	loose := r.describe(&group{picked: true}, &tree.Findings, nil, options, tree)
-	if err := errors.Join(tree.Errors...); err != nil {
+	r.addBystanders(ctx, s)
+	return s, ctx.Err()
+}
+
+func (r *run) readOwn(ctx context.Context, files edit.Files) (*state, error) {
+	own, err := r.Read(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	s := &state{files: files, own: own, byKey: map[string]*group{}}
+	loose := r.describe(s, own.Tree, &own.Tree.Findings, nil)
+	if err := errors.Join(own.Tree.Errors...); err != nil {
 		loose.userData = err.Error()
 	}
-	for _, g := range append(r.boot(ctx, tree, options), loose) {
+	loose.Picked = true
+	for _, g := range append(r.boot(ctx, s, own), loose) {
 		s.add(g)
-	}
-	if r.around != "" {
-		r.addBystanders(ctx, s)
 	}
 	return s, ctx.Err()
 }
 
-func (s *state) add(g *group) {
-	for s.byKey[g.key] != nil {
-		g.key += "+"
-	}
-	s.groups, s.byKey[g.key] = append(s.groups, g), g
-}
+func (s *state) add(g *group) { s.groups, s.byKey[g.Key] = append(s.groups, g), g }
 
 // addBystanders adds the other groups of the repository that use a file of the state's, and counts them.
 func (r *run) addBystanders(ctx context.Context, s *state) int {
-	options := r.Options
-	options.FS, options.Name, options.Target = s.files.FS(), "", target.Target{}
-	tree, err := load.Paths(ctx, []string{r.around}, options)
-	if err != nil {
-		return 0 // Its project file is faulty, and so check knows no group there either.
-	}
-	own := map[string]bool{}
+	used, before := map[string]bool{}, len(s.groups)
 	for _, g := range s.groups {
 		for _, name := range g.files {
-			own[name] = true
+			used[name] = true
 		}
 	}
-	others := slices.DeleteFunc(r.boot(ctx, tree, options), func(g *group) bool {
-		return s.byKey[g.key] != nil || !slices.ContainsFunc(g.files, func(name string) bool { return own[name] })
-	})
-	for _, g := range others {
-		g.picked = false
-		s.add(g)
+	others, _ := r.ReadAround(ctx, s.files, s.own) // Under a faulty project file, check knows no group either.
+	for _, reading := range others {
+		for _, g := range r.boot(ctx, s, reading) {
+			if slices.ContainsFunc(g.files, func(name string) bool { return used[name] }) {
+				s.add(g)
+			}
+		}
 	}
-	return len(others)
+	return len(s.groups) - before
 }
 
-func (r *run) boot(ctx context.Context, tree *load.Tree, options load.Options) []*group {
-	keyOf := func(g *load.Group) string { return fmt.Sprintf("%q %q", r.absolute(g.At.File()), g.Name) }
-	unpicked := map[string]bool{}
-	for _, g := range tree.Unpicked {
-		unpicked[keyOf(g)] = true
+// boot gives the groups of a reading that check reports on, in its order.
+func (r *run) boot(ctx context.Context, s *state, reading reread.Reading) (groups []*group) {
+	type identity struct {
+		at   text.Origin
+		name string
 	}
-	tree.Groups = append(tree.Groups, tree.Unpicked...)
-	groups, _, _ := load.Check(ctx, tree, func(b *load.Booted) *group {
-		source := b.Group
-		g := &group{key: keyOf(&source), source: &source, files: b.Group.Files(), userData: b.UserData.String(), verdict: b.Verdict()}
-		g.picked = !unpicked[g.key]
-		g.coverage, _ = b.Coverage()
-		g.lines = r.linesOf(b)
-		if b.Doc != nil {
+	deployed := map[identity][]reread.Group{}
+	for _, g := range reading.Groups {
+		deployed[identity{g.At, g.Name}] = append(deployed[identity{g.At, g.Name}], g)
+	}
+	booted, _, _ := load.Check(ctx, reading.Tree, func(b *load.Booted) (groups []*group) {
+		described := r.describe(s, reading.Tree, &b.Findings, b)
+		for _, each := range deployed[identity{b.At, b.Name}] {
+			g := *described
+			g.Group = each
+			groups = append(groups, &g)
+		}
+		return groups
+	})
+	return slices.Concat(booted...)
+}
+
+// describe gives a group with its findings, and their fixes. For the findings of no group, b is nil.
+func (r *run) describe(s *state, tree *load.Tree, found *finding.List, b *load.Booted) *group {
+	g, options := &group{secrets: found.Secrets, fixes: map[*finding.Finding][][]edit.Edit{}}, r.Options
+	options.FS = s.files.FS()
+	if b != nil {
+		g.files, g.lines, g.userData, g.verdict = b.Group.Files(), r.linesOf(b), b.UserData.String(), b.Verdict()
+		if g.coverage, _ = b.Coverage(); b.Doc != nil {
 			g.files = append(g.files, b.Doc.Read...)
 		}
-		return r.describe(g, &b.Findings, b, options, tree)
-	})
-	return groups
-}
-
-// describe gives a group its findings, and their fixes.
-func (r *run) describe(g *group, found *finding.List, b *load.Booted, options load.Options, tree *load.Tree) *group {
-	g.secrets, g.fixes = found.Secrets, map[*finding.Finding][][]edit.Edit{}
+	}
 	g.findings = slices.DeleteFunc(found.Distinct(), func(f *finding.Finding) bool {
-		return slices.Contains(r.Ignore, f.Rule.Name) || slices.Contains(tree.Project.Ignore, f.Rule.Name) || f.Ignored()
+		return slices.Contains(r.ignore, f.Rule.Name) || slices.Contains(tree.Project.Ignore, f.Rule.Name) || f.Ignored()
 	})
 	for _, f := range g.findings {
 		g.fixes[f], g.files = slices.Collect(propose(f, b, options)), append(g.files, f.At.File())
@@ -178,7 +172,7 @@ func (r *run) linesOf(b *load.Booted) map[line]bool {
 	return lines
 }
 
-func (r *run) absolute(name string) string { return r.Options.WorkingDir.Absolute(name) }
+func (r *run) absolute(name string) string { return r.WorkingDir.Absolute(name) }
 
 // kind is what a finding keeps while edits move its text.
 type kind struct {
@@ -192,13 +186,8 @@ func kindOf(f *finding.Finding) kind {
 	return kind{f.Rule, f.Subject, f.Cause, f.Severity == diag.Note}
 }
 
-// name is the group's name for messages.
-func (g *group) name() string {
-	if g.source.Name == "" {
-		return g.source.At.File()
-	}
-	return g.source.Name
-}
+// isLoose reports the group that stands for the findings of none.
+func (g *group) isLoose() bool { return g.Key == "" }
 
 // resolve puts one of the group's findings into words.
 func (g *group) resolve(f *finding.Finding) diag.Finding {

@@ -2,16 +2,11 @@ package fix
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/nodeboot/nodeboot/diag"
-	"github.com/nodeboot/nodeboot/internal/carrier/helm"
 	"github.com/nodeboot/nodeboot/internal/edit"
 	"github.com/nodeboot/nodeboot/internal/secret"
 )
@@ -103,30 +98,4 @@ func withoutSecrets(edits []diag.Edit, groups []*group) []diag.Edit {
 		return nil
 	}
 	return edits
-}
-
-// remembering spares Helm the charts that an edit has left as they were.
-func remembering(render helm.Renderer) helm.Renderer {
-	if render == nil {
-		return nil
-	}
-	var known sync.Map
-	return func(ctx context.Context, chart fs.FS, values [][]byte) ([]byte, error) {
-		digest := sha256.New()
-		fmt.Fprintf(digest, "%q", values)
-		err := fs.WalkDir(chart, ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				var data []byte
-				data, err = fs.ReadFile(chart, name)
-				fmt.Fprintf(digest, "%q %d %s", name, len(data), data)
-			}
-			return err
-		})
-		if err != nil {
-			return render(ctx, chart, values)
-		}
-		first := sync.OnceValues(func() ([]byte, error) { return render(ctx, chart, values) })
-		once, _ := known.LoadOrStore(string(digest.Sum(nil)), first)
-		return once.(func() ([]byte, error))()
-	}
 }

@@ -1,6 +1,7 @@
 package inplace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ var (
 	al2Image = lazyregexp.New(`\bAL2_(?:x86_64_GPU|x86_64|ARM_64)\b|\bAL2\b|(?i:\bAmazonLinux2\b)|\bal2@|` +
 		`\bamazon-linux-2(?:-arm64|-gpu)?\b|\bamazon-eks-(?:arm64-|gpu-)?node\b(?:-al2023)?`)
 	release = lazyregexp.New(`\bv?(20\d{6})\b`)
+	// filledIn matches the start of what Terraform's templates, its format function or Helm fill in.
+	filledIn = lazyregexp.New(`^(?:[$%]\{|%[sv\[]|\{\{)`)
 )
 
 // flavour gives the architecture and the variant of AL2023 that stands for an image of AL2.
@@ -89,29 +92,41 @@ func (p *planner) images(all []text.Text) error {
 	return nil
 }
 
-// rename edits one word of an image. In Terraform it edits the whole attribute, whose other branches are AL2's too.
+// rename edits one word of an image. In Terraform it also edits the other results of a condition that chooses the word.
 func (p *planner) rename(word text.Text) error {
 	e, err := edit.Replace(word, p.successor(word.String()))
 	if err != nil {
 		return fmt.Errorf("the image cannot be changed: %w", err)
 	}
-	p.edits = append(p.edits, e)
 	f, err := parseHCL(e.File)
 	if err != nil {
-		return nil //nolint:nilerr // It is YAML, which has no branches.
+		return p.putWords(e) // It is YAML, which has no conditions.
 	}
-	if it := f.itemAround(e.From); it != nil && isChoice(it.value) {
-		for _, at := range al2Image().FindAllStringIndex(f.source(it.value), -1) {
-			from, to := start(it.value)+at[0], start(it.value)+at[1]
-			p.edits = append(p.edits, edit.Edit{File: e.File, From: from, To: to, Text: p.successor(f.String()[from:to])})
+	edits := []edit.Edit{e}
+	for _, result := range results(f.conditionAround(e.From)) {
+		for _, at := range al2Image().FindAllStringIndex(f.source(result), -1) {
+			from, to := start(result)+at[0], start(result)+at[1]
+			edits = append(edits, edit.Edit{File: e.File, From: from, To: to, Text: p.successor(f.String()[from:to])})
 		}
 	}
-	return p.checkHolder(f, f.blockAt(e.From), e.Text)
+	return cmp.Or(p.putWords(edits...), p.checkHolder(f, f.blockAt(e.From), e.Text))
 }
 
-func isChoice(e hclsyntax.Expression) bool {
-	_, ok := e.(*hclsyntax.ConditionalExpr)
-	return ok
+// putWords takes the edits of some words. It fails for one that a template goes on with, as with -arm64 or _GPU, since
+// AL2023's names have no such endings.
+func (p *planner) putWords(edits ...edit.Edit) error {
+	for _, e := range edits {
+		word, rest := e.File.String()[e.From:e.To], e.File.String()[e.To:]
+		if strings.HasPrefix(word, "amazon-linux-") || strings.HasPrefix(word, "AL2_") {
+			rest = strings.TrimLeft(rest, "-_")
+		}
+		if !strings.HasSuffix(word, "@") && filledIn().MatchString(rest) {
+			return fmt.Errorf("%s: the ending of %s is computed, and AL2023's names differ; write out each name whole first",
+				e.File.OriginAt(e.From), word)
+		}
+	}
+	p.edits = append(p.edits, edits...)
+	return nil
 }
 
 // checkHolder fails where the new image would reach more than node groups, or a variable would refuse it.

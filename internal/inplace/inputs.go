@@ -70,6 +70,9 @@ func (p *planner) readInput(m *carrier.Module, name string) (*input, error) {
 		in.template, in.elsewhere = p.follow(f, in.item.value, given.Text), true
 	}
 	if in.template == nil {
+		if p.mayBeNull(f, in.item.value) {
+			return nil, fmt.Errorf(`%s: %s may be null, which a here-document does not take; write "" for that first`, given.Key, name)
+		}
 		in.template = &template{text: p.refs.hole(f.OriginAt(start(in.item.value)), "${"+written+"}")}
 		if name != argsInput {
 			in.template.text = text.Concat(in.template.text, text.Plain("\n"))
@@ -80,11 +83,22 @@ func (p *planner) readInput(m *carrier.Module, name string) (*input, error) {
 	return in, nil
 }
 
+// defined gives the definition of an expression that is a local value, and else the expression.
+func (p *planner) defined(f *hclFile, expression hclsyntax.Expression) (*hclFile, hclsyntax.Expression) {
+	if definition := local(moduleFiles(p.fsys, f.dir(), "locals"), f.source(expression)); definition != nil {
+		return definition.in.hclFile, definition.value
+	}
+	return f, expression
+}
+
+func (p *planner) mayBeNull(f *hclFile, expression hclsyntax.Expression) bool {
+	f, expression = p.defined(f, expression)
+	return slices.ContainsFunc(results(expression), func(e hclsyntax.Expression) bool { return f.source(e) == "null" })
+}
+
 // follow gives the template that an expression stands for whatever the variables are, or nil.
 func (p *planner) follow(f *hclFile, expression hclsyntax.Expression, result text.Text) *template {
-	if definition := local(moduleFiles(p.fsys, f.dir(), "locals"), f.source(expression)); definition != nil {
-		f, expression = definition.in.hclFile, definition.value
-	}
+	f, expression = p.defined(f, expression)
 	call, ok := expression.(*hclsyntax.FunctionCallExpr)
 	if !ok {
 		return f.templateOf(expression)

@@ -17,7 +17,8 @@ type Move struct {
 	Reason  error
 	Entries []*migrate.Entry
 
-	key string
+	// keys has one for each root that has the group.
+	keys []string
 	// otherImages says when the group gets an image that its files do not name.
 	otherImages []string
 }

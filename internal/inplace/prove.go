@@ -30,7 +30,7 @@ func bootLike(g load.Group, old *load.Booted) *load.Booted {
 }
 
 // prove boots a group from the edited files, under each value of its variables that was tried before.
-func prove(old load.Group, now load.Group) (*load.Booted, error) {
+func prove(old, now load.Group) (*load.Booted, error) {
 	before := usual(old)
 	after := bootLike(alone(now, now.Carried), before)
 	if coverage, reason := after.Coverage(); coverage != load.Full {
@@ -149,7 +149,7 @@ func keepsWork(old, now *node.Node) error {
 // fingerprint spells all of a group that an edit may change.
 func fingerprint(g *load.Group) string {
 	if g.Carried == nil {
-		return ""
+		return g.Boot().UserData.String() // A spec may read a file that is edited.
 	}
 	var b strings.Builder
 	for _, c := range readings(g.Carried) {

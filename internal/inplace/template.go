@@ -3,6 +3,7 @@ package inplace
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -156,7 +157,8 @@ func (t *template) addLiteral(b *text.Builder, from, to int) {
 			line = line.ReplaceAll("$${", "${").ReplaceAll("%%{", "%{")
 		}
 		if t.dialect == quotedHCL {
-			line = line.Align(0, strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n", `\t`, "\t", `\r`, "\r").Replace(line.String()))
+			unquoted, _ := strconv.Unquote(`"` + line.String() + `"`) // The file has been parsed, and Go has all of HCL's escapes.
+			line = line.Align(0, unquoted)
 		}
 		b.Add(line)
 	}

@@ -252,6 +252,9 @@ func Check[G any](ctx context.Context, tree *Tree, describe func(*Booted) G) (gr
 		all[i] = checked{description: describe(b), file: b.At.File(), findings: *b.own(), isFragment: b.isFragment()}
 		all[i].read = b.read()
 	})
+	if ctx.Err() != nil {
+		return nil, nil, nil
+	}
 	isRead := map[string]bool{}
 	for _, c := range all {
 		read = append(read, c.read...)

@@ -32,8 +32,7 @@ func (sp separator) addTokens() {
 	for _, s := range sp.statements {
 		before := s.shell.Len()
 		for _, request := range requests {
-			at := s.shell.Find(request)
-			if s.carried && s.Script != nil && at >= 0 && strings.HasPrefix(s.shell.String()[at:], "curl ") {
+			if at := s.shell.Find(request); s.carried && s.Script != nil && callsCurl(s.shell.String(), at) {
 				s.shell = text.Concat(s.shell.Slice(0, at+len("curl")), text.Plain(sendToken), s.shell.From(at+len("curl")))
 			}
 		}
@@ -45,4 +44,10 @@ func (sp separator) addTokens() {
 			s.shell, hasToken[s.Script] = text.Concat(text.Plain(getToken), s.shell), true
 		}
 	}
+}
+
+// callsCurl reports a call at an offset that is the script's own. In a string for another shell, the header's quotes
+// would end that string.
+func callsCurl(source string, at int) bool {
+	return at >= 0 && strings.HasPrefix(source[at:], "curl ") && callAt(source, at) != nil
 }

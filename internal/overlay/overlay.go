@@ -41,7 +41,10 @@ func (o FS) Stat(name string) (fs.FileInfo, error) { return fs.Stat(o.holder(nam
 func (o FS) ReadDir(dir string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(o.holder(dir))
 	for name := range o.Files {
-		if info, missing := o.Stat(name); missing == nil && path.Dir(name) == path.Clean(dir) {
+		if path.Dir(name) != path.Clean(dir) {
+			continue
+		}
+		if info, missing := o.Stat(name); missing == nil {
 			entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == info.Name() })
 			entries, err = append(entries, fs.FileInfoToDirEntry(info)), nil
 		}
