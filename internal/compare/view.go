@@ -35,10 +35,10 @@ func viewOf(n *node.Node) *value.Value {
 		view.Get("containerd").Put("config", containerd.Effective(config, containerd.V2))
 	}
 	view.Put("allocatable", allocatable(n))
-	var intended *value.Log
+	var unlogged *value.Log
 	adopted := distro.For(n.Target.OS).Adopt(n)
-	declared := intended.Merge(adopted.Fields, adopted.Unportable, nil, value.NullStays, value.Cause{})
-	declared = intended.Merge(declared, n.Declared, nil, value.NullStays, value.Cause{})
+	declared := unlogged.Merge(adopted.Fields, adopted.Unportable, nil, value.NullStays, value.Cause{})
+	declared = unlogged.Merge(declared, n.Declared, nil, value.NullStays, value.Cause{})
 	view.Put("proxy", proxy(view.Get("environment")))
 	view.Delete("settings")
 	view.Put("settings", declared.Get("raw"))

@@ -94,17 +94,18 @@ type Pair struct {
 func Compare(ctx context.Context, from, to Source, upgrade target.Target) (*Result, error) {
 	r := &Result{From: &Side{Source: from}, To: &Side{Source: to}}
 	enter(r.From, r.To)
-	r.From.Pools, r.To.Pools = upgrade == target.Target{}, upgrade == target.Target{}
+	upgrades := upgrade != target.Target{}
+	r.From.Pools, r.To.Pools = !upgrades, !upgrades
 	for _, side := range []*Side{r.From, r.To} {
 		if err := side.load(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if upgrade != (target.Target{}) {
+	if upgrades {
 		r.From.tree.TakeDefaultImages()
 	}
 	r.From.boot(ctx)
-	if upgrade != (target.Target{}) && len(to.Paths) > 0 {
+	if upgrades && len(to.Paths) > 0 {
 		if err := r.upgrade(ctx, upgrade); err != nil {
 			return nil, err
 		}

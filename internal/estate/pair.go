@@ -55,8 +55,9 @@ type pass struct {
 func (r *Result) passes() []pass {
 	one := func(parts func(*Unit) key) func(*Unit) []key { return func(u *Unit) []key { return []key{parts(u)} } }
 	moved := func(from, to *Unit) bool {
-		return path.Dir(from.File()) == path.Dir(to.File()) && path.Ext(from.Root) == path.Ext(to.Root) && from.Address != "" &&
-			!isVarFile(from.Root) || !r.To.has(from.place()) && !r.From.has(to.place())
+		withinDir := path.Dir(from.File()) == path.Dir(to.File()) && path.Ext(from.Root) == path.Ext(to.Root)
+		placeIsRenamed := !r.To.has(from.place()) && !r.From.has(to.place())
+		return withinDir && from.Address != "" && !isVarFile(from.Root) || placeIsRenamed
 	}
 	inPlace := func(names func(*Unit) []string) func(*Unit) []key {
 		return func(u *Unit) (keys []key) {
@@ -129,7 +130,8 @@ func (r *Result) pair() []*Pair {
 		old, current := index(from, p), index(to, p)
 		for _, u := range to {
 			for _, k := range p.keys(u) {
-				if !taken[u] && len(current[k]) == 1 && len(old[k]) == 1 && !taken[old[k][0]] && (p.sure == nil || p.sure(old[k][0], u)) {
+				isUnique := len(current[k]) == 1 && len(old[k]) == 1
+				if isUnique && !taken[u] && !taken[old[k][0]] && (p.sure == nil || p.sure(old[k][0], u)) {
 					partner[u], taken[u], taken[old[k][0]] = old[k][0], true, true
 				}
 			}

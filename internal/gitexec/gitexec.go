@@ -138,7 +138,7 @@ func (r *repository) checksOutCRLF(name string) bool {
 	if len(fields) != 6 || fields[2] == "unset" || fields[5] != "unspecified" {
 		return len(fields) == 6 && fields[2] != "unset" && fields[5] == "crlf"
 	}
-	automatic, _ := r.run("config", "--type=bool-or-int", "core.autocrlf")
+	automatic, _ := r.run("config", "--type=bool", "core.autocrlf")
 	eol, _ := r.run("config", "core.eol")
 	return automatic == "true" || fields[2] != "unspecified" && (eol == "crlf" || eol != "lf" && os.PathSeparator == '\\')
 }

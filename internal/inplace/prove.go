@@ -43,10 +43,10 @@ func prove(old, now load.Group) (*load.Booted, error) {
 		return nil, err
 	}
 	for _, variant := range readings(now.Carried)[1:] {
-		i := slices.IndexFunc(readings(old.Carried), func(c *carrier.Group) bool { return c.When == variant.When })
 		if variant.Hidden != "" {
 			continue
 		}
+		i := slices.IndexFunc(readings(old.Carried), func(c *carrier.Group) bool { return c.When == variant.When })
 		// A reading that is new stands beside the usual one.
 		was := alone(old, readings(old.Carried)[max(i, 0)]).Boot()
 		if err := noWorse(was.Node, bootLike(alone(now, variant), was).Node); err != nil && was.IsReadable() {

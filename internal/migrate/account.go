@@ -251,9 +251,14 @@ func (m *migration) accountLosses() {
 		if f.Rule == al2.CgroupDriverLost {
 			continue
 		}
-		isLoss := slices.ContainsFunc(m.from.Losses.Losses, func(loss value.Loss) bool { return loss.Cause.Rule == f.Rule })
-		if s := m.statementAt(f.At); f.Severity != diag.Note && !isLoss && !m.faults[f.At] && (s == nil || !s.carried) {
+		if s := m.statementAt(f.At); m.isOtherFault(f) && !m.faults[f.At] && (s == nil || !s.carried) {
 			m.other(f.At, "").flag("the input has a fault here: %s", f)
 		}
 	}
+}
+
+// isOtherFault reports an alarm of the input that is not about a lost setting, which has an account of its own.
+func (m *migration) isOtherFault(f *finding.Finding) bool {
+	return f.Severity != diag.Note &&
+		!slices.ContainsFunc(m.from.Losses.Losses, func(loss value.Loss) bool { return loss.Cause.Rule == f.Rule })
 }

@@ -26,9 +26,9 @@ func (m *migration) adopt() {
 			e.flag("%s", remark.Message)
 		}
 	}
-	var intended *value.Log
-	intended.Merge(m.fields, m.from.Declared, nil, value.NullStays, value.Cause{})
-	intended.Merge(m.fields, adopted.Fields, nil, value.NullStays, value.Cause{})
+	var unlogged *value.Log
+	unlogged.Merge(m.fields, m.from.Declared, nil, value.NullStays, value.Cause{})
+	unlogged.Merge(m.fields, adopted.Fields, nil, value.NullStays, value.Cause{})
 	if !adopted.Whole {
 		computes := !m.sameOS() && m.flagsAreComputed(adopted.Settled)
 		m.computed = computes && m.takesHooks() && (len(m.calls) > 0 || m.standInForBootstrap())
@@ -125,7 +125,7 @@ func (m *migration) adoptScheduling() {
 		switch {
 		case m.fields.Get("labels", key) != nil || !m.isOwn(label):
 		case isMetadata:
-			m.put(value.Of(label.Where(), map[string]any{"metadata": path}), "labels", key)
+			m.put(value.Of(label.Where(), map[string]string{"metadata": path}), "labels", key)
 		case !m.computed || label.Known() && !text.HasHole(key):
 			m.put(label, "labels", key)
 		}

@@ -212,11 +212,7 @@ func (w *work) users() *value.Value {
 	const options = `((?: (?:-m|--create-home|(?:-s|--shell) /bin/bash|(?:-G|--groups) [\w,.-]+|(?:-u|--uid) [1-9]\d{0,8}))*)`
 	for _, m := range w.take(`useradd` + options + ` (\w[\w.-]*)` + options) {
 		user := value.NewMap(m.at).Put("name", m.word(2))
-		var args []shell.Arg
-		for word := range strings.FieldsSeq(m.groups[1] + m.groups[3]) {
-			args = append(args, shell.Arg{Text: text.Plain(word)})
-		}
-		o := shell.ParseOptions(args, "sGu", "shell groups uid")
+		o := shell.ParseOptions(shell.PlainArgs(strings.Fields(m.groups[1]+m.groups[3])), "sGu", "shell groups uid")
 		if uid, err := strconv.ParseInt(o.ValueOr("", "u", "uid"), 10, 64); err == nil {
 			user.Put("uid", value.NewInt(m.at, uid))
 		}

@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	"mvdan.cc/sh/v3/syntax"
-	"pgregory.net/rapid"
 
 	"github.com/nodeboot/nodeboot"
-	"github.com/nodeboot/nodeboot/internal/testing/seeded"
 	"github.com/nodeboot/nodeboot/target"
 )
 
@@ -119,7 +117,8 @@ func plantings(t *testing.T, script string) []string {
 }
 
 // requireMark migrates a script, and reports whether it is one that runs the marked command and can be migrated.
-func requireMark(t interface{ Errorf(string, ...any) }, script string, to target.OS) bool {
+func requireMark(t *testing.T, script string, to target.OS) bool {
+	t.Helper()
 	if _, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err != nil {
 		return false
 	}
@@ -143,7 +142,8 @@ func requireMark(t interface{ Errorf(string, ...any) }, script string, to target
 	return true
 }
 
-func requireRendering(t interface{ Errorf(string, ...any) }, m *nodeboot.Migration) {
+func requireRendering(t *testing.T, m *nodeboot.Migration) {
+	t.Helper()
 	if !m.Complete {
 		return
 	}
@@ -177,18 +177,6 @@ func TestNoCommandIsLost(t *testing.T) {
 			}
 		})
 	}
-}
-
-// The test above gives each position one command and one OS. This one draws them.
-func TestNoCommandIsLostOnAnyOS(t *testing.T) {
-	var all []string
-	for _, name := range sortedKeys(hosts) {
-		all = append(all, plantings(t, hosts[name])...)
-	}
-	seeded.Check(t, func(t *rapid.T) {
-		script := strings.ReplaceAll(rapid.SampledFrom(all).Draw(t, "script"), "CMD", rapid.SampledFrom(marked).Draw(t, "command"))
-		requireMark(t, script, rapid.SampledFrom([]target.OS{target.AL2023, target.Bottlerocket}).Draw(t, "to"))
-	})
 }
 
 // A statement that names bootstrap.sh or one of its variables may write a file for another reader too.

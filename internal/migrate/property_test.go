@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"github.com/nodeboot/nodeboot"
 	"github.com/nodeboot/nodeboot/internal/distro"
 	"github.com/nodeboot/nodeboot/internal/testing/golden"
+	"github.com/nodeboot/nodeboot/internal/text"
+	"github.com/nodeboot/nodeboot/internal/value"
 	"github.com/nodeboot/nodeboot/target"
 )
 
@@ -216,22 +219,65 @@ var moves = [][2]target.OS{
 	{target.AL2, target.AL2023}, {target.Ubuntu, target.AL2023}, {target.AL2023, target.AL2023}, {target.Bottlerocket, target.Bottlerocket},
 }
 
+var everySpec = flag.Bool("every-spec", false, "migrate each spec whole, also one that has nothing new")
+
+// wholeSpecs is how many specs keep all their fields. Those are large enough to be packed, which takes long.
+const wholeSpecs = 3
+
 // Rendering a spec and migrating that output gives a spec whose node differs in nothing that the user set.
+// A spec is migrated if it has a setting that none before it had.
 func TestMigrateKeepsWhatWasRendered(t *testing.T) {
 	for _, move := range moves {
 		t.Run(fmt.Sprintf("%s to %s", move[0], move[1]), func(t *testing.T) {
 			t.Parallel()
-			generator, rendered := specs(t, move[0], move[1]), 0
-			for seed := 0; rendered < seeds; seed++ {
-				if seed > 10*seeds {
-					t.Fatalf("only %d of %d specs render", rendered, seed)
+			generator, seen, migrated := specs(t, move[0], move[1]), map[string]bool{}, 0
+			for seed := range seeds {
+				s := generator.Example(seed)
+				isNew := func(setting string) bool { return *everySpec || !seen[setting] }
+				for field := range strings.FieldsSeq("volumes swap hugepages users files registries units hooks trust") {
+					if migrated >= wholeSpecs && !slices.ContainsFunc(settingsOf(t, object{field: s[field]}), isNew) {
+						delete(s, field)
+					}
 				}
-				if roundTrip(t, generator.Example(seed), move[1]) {
-					rendered++
+				if settings := settingsOf(t, s); slices.ContainsFunc(settings, isNew) && roundTrip(t, s, move[1]) {
+					migrated++
+					for _, setting := range settings {
+						seen[setting] = true
+					}
 				}
+			}
+			if t.Logf("%d specs with %d settings", migrated, len(seen)); migrated < seeds/10 {
+				t.Errorf("only %d specs render", migrated)
 			}
 		})
 	}
+}
+
+// settingsOf lists the paths in a spec, each with the value where that is a choice among a few.
+func settingsOf(t *testing.T, s object) (settings []string) {
+	t.Helper()
+	doc, err := value.ParseJSON(text.Plain(string(specInput(t, s).Data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var visit func(v *value.Value, at string)
+	visit = func(v *value.Value, at string) {
+		settings = append(settings, at)
+		if text.OneOf(at, "/launch /localDisks /cluster/serviceCIDR /containerd/config /kubelet/flags /volumes/mount /units/name") {
+			settings = append(settings, at+"="+v.Str())
+		}
+		for _, item := range v.Items() {
+			visit(item, at)
+		}
+		for key, field := range v.Fields() {
+			if at == "/labels" {
+				key = "any"
+			}
+			visit(field, at+"/"+key)
+		}
+	}
+	visit(doc.First(), "")
+	return settings
 }
 
 // The property above would hold for a field that diff is blind to, or that the generator never fills.

@@ -122,7 +122,7 @@ func (m *migration) runnerOf(s *statement, f *finding.Finding) *statement {
 	}
 	for _, later := range m.statements[s.Index:] {
 		if later.carried && !later.softened && slices.ContainsFunc(later.Commands, getsText) &&
-			slices.Contains(purpose.Closure([]*purpose.Statement{later.Statement}), s.Statement) {
+			slices.Contains(later.closure(), s.Statement) {
 			return later
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/purpose"
@@ -151,7 +150,7 @@ func (sp separator) accountKept(s *statement) {
 	case s.Does(node.Bootstraps) && needsNode().MatchString(strings.ReplaceAll(kept, handOverEnd, "")),
 		s.After() && s.Role == purpose.Works && sp.mayNeedNode(s):
 		s.flag("it runs once the node has joined, and on AL2023 every script runs before kubelet starts; move it to a systemd unit")
-	case s.After() && s.readsStatus() && sp.statements[max(0, s.Index-1)].Does(node.Bootstraps):
+	case sp.readsBootstrapStatus(s):
 		s.flag("it looks at how bootstrap.sh ended, and on AL2023 every script runs before kubelet starts")
 	case s.WritesConfig && !s.explained && !sp.trimsFor(s):
 		s.flag("it writes a file that only AL2 reads, and does other work too")
@@ -193,8 +192,7 @@ func (sp separator) accountDead() {
 		}
 	}
 	for _, f := range sp.from.Findings.All {
-		isLoss := slices.ContainsFunc(sp.from.Losses.Losses, func(loss value.Loss) bool { return loss.Cause.Rule == f.Rule })
-		if s := sp.statementAt(f.At); s != nil && !s.carried && !isLoss && f.Severity != diag.Note {
+		if s := sp.statementAt(f.At); s != nil && !s.carried && sp.isOtherFault(f) {
 			s.note("the NodeConfig has what the old node had, and the input has a fault here: %s", f)
 		}
 	}

@@ -49,7 +49,7 @@ func (m *migration) warn(s *statement) {
 		m.warnOfCall(s)
 	case s.WritesConfig && !s.explained && !s.early && !m.trimsFor(s):
 		s.flag("it writes a file that only %s reads; check that the spec holds its settings, and remove it", m.from.Target.OS)
-	case s.After() && s.readsStatus() && m.statements[max(0, s.Index-1)].Does(node.Bootstraps):
+	case m.readsBootstrapStatus(s):
 		s.note("$? is 0, since the hook runs only once kubelet is up; a node that fails to join now shows as a time-out")
 	case s.Script != nil && m.bootstrapsLater(s):
 		warnOfEnd(s)
@@ -58,6 +58,10 @@ func (m *migration) warn(s *statement) {
 		s.flag(`AL2023 answers metadata requests only with a token (IMDSv2); "imds /latest/meta-data/PATH" sends one`)
 		s.explained = true
 	}
+}
+
+func (m *migration) readsBootstrapStatus(s *statement) bool {
+	return s.After() && s.readsStatus() && m.statements[max(0, s.Index-1)].Does(node.Bootstraps)
 }
 
 // trimsFor reports whether edits were taken out of a statement, or of a function or a script that it runs.

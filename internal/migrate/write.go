@@ -20,13 +20,14 @@ func (m *migration) write(tree *value.Value) string {
 	if config := tree.Get(configPath...); config != nil {
 		tree.Get("kubelet").Put("config", value.SortKeys(config))
 	}
+	targetFields := header(m.to)
 	for field := range reflect.TypeFor[spec.Spec]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		v := tree.Get(name)
 		if v == nil {
 			continue
 		}
-		if header(m.to).Get(name) == nil {
+		if targetFields.Get(name) == nil {
 			b.WriteString("\n")
 		}
 		for _, advice := range m.comments[name] {

@@ -264,9 +264,9 @@ func Closure(roots []*Statement) []*Statement {
 	return all
 }
 
-// With returns the statements that have one of the roles.
-func With(all []*Statement, roles ...Role) []*Statement {
-	return slices.DeleteFunc(slices.Clone(all), func(s *Statement) bool { return !slices.Contains(roles, s.Role) })
+// With returns the statements that have a role.
+func With(all []*Statement, role Role) []*Statement {
+	return slices.DeleteFunc(slices.Clone(all), func(s *Statement) bool { return s.Role != role })
 }
 
 // findCopies lists the files that a whole configuration file is written to, and that no other work then uses.
