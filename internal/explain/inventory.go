@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +42,7 @@ func Inventory(n *node.Node) *value.Value {
 		unread.Append(value.Of(code.At, code.What))
 	}
 	return value.NewMap(implied).Put("hooks", hooks(n, stock)).Put("units", units(n, stock)).Put("commands", commands).
-		Put("proxy", proxy(n)).Put("mirrors", mirrors(n, stock)).Put("metadata", metadata(n, stock)).Put("unread", unread)
+		Put("proxy", proxy(n)).Put("mirrors", mirrors(n, stock)).Put("metadata", metadata(n)).Put("unread", unread)
 }
 
 func answer(at text.Origin, a shell.Answer) *value.Value {
@@ -194,16 +193,12 @@ func hosts(file shell.File) *value.Value {
 }
 
 // metadata says what keeps pods that are not on the host's network from the instance metadata.
-func metadata(n *node.Node, stock node.Inventory) *value.Value {
-	blocked := value.NewBool(implied, false)
-	if declared := n.Declared.Get("blockPodIMDS"); declared != nil {
-		blocked = value.NewBool(declared.Origin, true)
+func metadata(n *node.Node) *value.Value {
+	blocks, at := linux.BlocksPodMetadata(n.Calls)
+	if declared := n.Declared.Get("blockPodIMDS"); declared != nil && !at.IsUser() {
+		at = declared.Origin
 	}
-	for _, c := range stock.Commands {
-		if !blocked.IsTrue() && dropsPodsMetadata(c.Command) {
-			blocked = sure(c.At, c.Certain)
-		}
-	}
+	blocked := answer(at.Or(implied), blocks)
 	o := n.Metadata
 	hops, err := strconv.Atoi(o.HopLimit.String())
 	limit := value.NewInt(o.HopLimit.Origin(), int64(hops))
@@ -225,15 +220,6 @@ func metadata(n *node.Node, stock node.Inventory) *value.Value {
 		reach = value.NewBool(o.Tokens.Origin(), true)
 	}
 	return value.NewMap(implied).Put("podsReach", reach).Put("blockedByUserData", blocked).Put("hopLimit", limit)
-}
-
-// dropsPodsMetadata reports a firewall rule for the packets that the node forwards to the metadata address.
-func dropsPodsMetadata(c node.Command) bool {
-	has := func(choices string) bool {
-		return slices.ContainsFunc(c.Strings(), func(arg string) bool { return text.OneOf(arg, choices) })
-	}
-	return text.OneOf(c.Name, "iptables iptables-nft iptables-legacy") && has("-A -I --append --insert") &&
-		has("FORWARD PREROUTING") && has("DROP REJECT") && has(linux.MetadataIP+" "+linux.MetadataIP+"/32") && !has("! -s --source")
 }
 
 // Known gives what is surely known of a value as plain data. It gives nil for one that is unknown as a whole.

@@ -1,12 +1,15 @@
 package linux
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/ami"
 	"github.com/nodeboot/nodeboot/internal/finding"
+	"github.com/nodeboot/nodeboot/internal/node"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
@@ -29,6 +32,36 @@ func (m *Machine) checkReaders(files []shell.File) {
 				About(finding.File, files[i].Path).Fixf("%s", fix)
 		}
 	}
+}
+
+// CheckRegistryFiles reports the user's files among containerd's registries that it cannot use, and those that it does not
+// read by the rule unread. It gives each hosts.toml that containerd does read, at the place where the user wrote it.
+func (m *Machine) CheckRegistryFiles(release containerd.Release, unread *finding.Rule) (read []shell.File) {
+	for _, file := range m.FS.Files(containerd.HostsDir) {
+		if file.At.IsUser() {
+			containerd.CheckHosts(file.Path, file.Content, &m.Node.Findings)
+		} else {
+			file.At = file.Content.Origin() // A shipped program has written it from a spec's registries.
+		}
+		isHosts := path.Base(file.Path) == "hosts.toml"
+		if !file.At.IsUser() || text.HasHole(path.Base(file.Path)) || !isHosts && m.isInput(file.Path) {
+			continue
+		}
+		if cause, fix := containerd.HostsFault(m.Node.Containerd, release, file.Path); cause != "" {
+			m.report(unread, file.At, "%s", cause).So("%s has no effect", file.Path).About(finding.File, file.Path).Fixf("%s", fix)
+		} else if isHosts {
+			read = append(read, file)
+		}
+	}
+	return read
+}
+
+// isInput reports whether a statement reads a file other than to edit it, as it would a template.
+func (m *Machine) isInput(name string) bool {
+	return slices.ContainsFunc(m.record.steps, func(step *node.Step) bool {
+		return m.record.effects[stepEffect{step, node.Effect{Kind: node.Reads, Subject: name}}] &&
+			!m.record.effects[stepEffect{step, node.Effect{Kind: node.Writes, Subject: name}}]
+	})
 }
 
 // watchDevices reports a command that names an interface or a kernel module which the image does not have.

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/node"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/program/systemd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -52,7 +53,7 @@ func (m *Machine) suspect(f *finding.Finding, lost text.Text) {
 func (m *Machine) cannotRead(at text.Origin, what string) {
 	if at.IsUser() {
 		if m.Node.FullyRead() {
-			m.FS.Obscure(registryHosts, what, at)
+			m.FS.Obscure(containerd.HostsDir, what, at)
 		}
 		m.Node.Unread = append(m.Node.Unread, node.UnreadCode{At: at, What: what, Time: m.FS.Now()})
 	}
@@ -118,9 +119,10 @@ func (m *Machine) onCall(c *shell.Call) {
 	m.watchLocalDisks(c)
 	m.watchPresent(c)
 	m.watchDownloads(c)
+	m.watchUnits(c)
 	switch {
-	case shell.IsShell(c.Name) &&
-		!c.Options("", "").Has("version"): // a script whose text is known is followed, and does not come here
+	case shell.IsShell(c.Name) && !c.Options("", "").Has("version"):
+		// A script whose text is known is followed, and does not come here.
 		m.cannotRead(c.At, "the script that "+c.Name+" is given")
 	case strings.HasPrefix(c.Name, "python") && len(c.Args) > 1 && c.Args[0].String() == "-m" && c.Args[1].String() == "pip":
 		// It only installs, as pip by itself does.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/node"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/program/systemd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -16,10 +17,10 @@ import (
 func (m *Machine) inventory() node.Inventory {
 	// Reading the units again may report or spend something, and the Node is final.
 	defer func(final node.Node, work int) { *m.Node, m.work = final, work }(*m.Node, m.work)
-	all := node.Inventory{Unread: slices.Clone(m.Node.Unread), HostsFiles: m.FS.Files(registryHosts)}
+	all := node.Inventory{Unread: slices.Clone(m.Node.Unread), HostsFiles: m.FS.Files(containerd.HostsDir)}
 	var daemons []string
 	all.Hooks, all.Commands = scripts(m.Node.Steps)
-	var stopped []string // names and patterns
+	var conflicts []string
 	for _, unit := range m.userUnits() {
 		u := m.Systemd.Unit(unit.Name)
 		unit.Command = text.Join(u.Argv, " ")
@@ -27,10 +28,7 @@ func (m *Machine) inventory() node.Inventory {
 			unit.Started = shell.No
 		}
 		if unit.Started != shell.No {
-			stopped = append(stopped, u.Conflicts()...)
-		}
-		if strings.ContainsAny(unit.Name, "*?[") && m.record.topics["stop "+unit.Name] {
-			stopped = append(stopped, unit.Name)
+			conflicts = append(conflicts, u.Conflicts()...)
 		}
 		all.Units = append(all.Units, unit)
 		if u.IsDaemon() {
@@ -38,11 +36,7 @@ func (m *Machine) inventory() node.Inventory {
 		}
 	}
 	for i, unit := range all.Units {
-		names := func(pattern string) bool {
-			matches, _ := path.Match(pattern, unit.Name) // A faulty pattern matches nothing.
-			return matches
-		}
-		if unit.Started == shell.Yes && (slices.ContainsFunc(stopped, names) || m.Systemd.MayBeHeldBack(unit.Name)) {
+		if unit.Started == shell.Yes && (slices.Contains(conflicts, unit.Name) || m.Systemd.MayBeHeldBack(unit.Name)) {
 			all.Units[i].Started = shell.Maybe
 		}
 	}
@@ -103,18 +97,18 @@ func (m *Machine) userUnits() []node.Unit {
 		}
 		_, stated := m.record.actedOn[name]
 		// A unit of the image or of a package may be enabled and running before the user data says anything.
-		answer := func(state shell.Answer, undo ...string) shell.Answer {
-			undone := slices.ContainsFunc(undo, func(verb string) bool { return m.record.topics[verb+" "+name] })
-			if state == shell.No && !own[name] && !undone {
+		answer := func(state shell.Answer, undo string) shell.Answer {
+			if state == shell.No && !own[name] && !m.record.topics[undo+" "+name] {
 				return shell.Maybe
 			}
 			return state
 		}
 		unit := node.Unit{
 			Name: name, At: places[name], Stated: stated,
-			Enabled: answer(m.Systemd.Enabled(name), "disable"), Started: answer(m.Systemd.Started(name), "stop"),
+			Enabled: m.unlessMarked(answer(m.Systemd.Enabled(name), "disable"), mayBeDisabled, name),
+			Started: m.unlessMarked(answer(m.Systemd.Started(name), "stop"), mayBeStopped, name),
 		}
-		if link := path.Join(systemd.AdminDir, "multi-user.target.wants", name); m.FS.Stat(link).Written() {
+		if link := path.Join(usualLinkDir, name); m.FS.Stat(link).Written() {
 			unit.Enabled = m.FS.Stat(link).Exists
 		}
 		switch masked := m.Systemd.Masked(name); {

@@ -33,7 +33,9 @@ func (m *Machine) noteProcSys(name string) {
 }
 
 // swapSeparators turns a sysctl's name into its path, and back.
-func swapSeparators(s string) string { return strings.NewReplacer(".", "/", "/", ".").Replace(s) }
+func swapSeparators(s string) string { return separators.Replace(s) }
+
+var separators = strings.NewReplacer(".", "/", "/", ".")
 
 func sysctlPath(name string) string {
 	if i := strings.IndexAny(name, "./"); i >= 0 && name[i] == '.' {

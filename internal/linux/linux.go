@@ -15,6 +15,7 @@ import (
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/program/cloudinit"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/program/systemd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -78,15 +79,13 @@ type Machine struct {
 	atEnd          []func()
 	kubeletStarted bool
 	started        map[string]int // when each unit was last started
+	enabled        []string       // the units that systemctl has enabled
 	cpuPolicy      text.Text      // that of kubelet's last start
 	work           int
 }
 
 // stateDir holds the model's own state. Kept as files, it forks and joins with a script's undecided branches.
 const stateDir = "/proc/nodeboot"
-
-// registryHosts holds a directory for each registry that containerd is told about. No image comes with one.
-const registryHosts = "/etc/containerd/certs.d"
 
 // New returns a machine that has not booted. What it finds goes to n.
 func New(n *node.Node, image Image) *Machine {
@@ -102,7 +101,7 @@ func New(n *node.Node, image Image) *Machine {
 	m.sh = &shell.Machine{FS: m.FS, OnCall: m.onCall, OnEvent: m.onEvent, Bash: image.Bash, Dash: image.Dash}
 	m.sh.Handlers, m.sh.Known = map[string]shell.Handler{}, m.standIn
 	m.FS.Complete(stateDir)
-	m.FS.Complete(registryHosts)
+	m.FS.Complete(containerd.HostsDir) // No image comes with a registry's settings.
 	m.Systemd, m.cloudInit = systemd.New(m.systemdHost()), cloudinit.New(m.cloudInitHost())
 	for name := range image.Facts.All(ami.MissingFiles) {
 		m.FS.Remove(name, m.stock)

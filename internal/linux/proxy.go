@@ -2,10 +2,12 @@ package linux
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
+	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
@@ -72,6 +74,31 @@ func (c client) proxied(env map[string]text.Text, address netip.Addr) bool {
 func couldBeAnything(entry string) bool {
 	_, fromMetadata := text.MetadataPath(entry)
 	return text.StartsWithHole(entry) && !fromMetadata
+}
+
+// awsDomain matches a domain above all of a region's endpoints, or else one endpoint, whose service it captures.
+var awsDomain = lazyregexp.New(`^(?:(?:\*?\.)?(?:[a-z]+(?:-[a-z]+)+-\d\.)?|(.+)\.[^.]+\.)amazonaws\.com(?:\.cn)?(?::443)?$`)
+
+// MayBypassProxy reports whether entries of NO_PROXY may exempt an AWS service, such as "ec2", in some region.
+// The answer decides rendered bytes on AL2023.
+func MayBypassProxy(noProxy []string, service string) bool {
+	return slices.ContainsFunc(noProxy, func(entry string) bool {
+		entry = strings.TrimSpace(entry)
+		if entry == "*" || couldBeAnything(strings.TrimLeft(entry, "*.")) {
+			return true
+		}
+		match := awsDomain().FindStringSubmatch(entry)
+		if match == nil {
+			return false
+		}
+		// ECR's endpoints are api.ecr and ACCOUNT.dkr.ecr.
+		return match[1] == "" || match[1] == service || service == "ecr" && strings.HasSuffix(match[1], ".ecr")
+	})
+}
+
+// NoProxy gives the entries of both spellings of the variable.
+func NoProxy(env map[string]text.Text) []string {
+	return strings.Split(env["NO_PROXY"].String()+","+env["no_proxy"].String(), ",")
 }
 
 // CheckBootstrapProxy reports whether the proxy variables stop bootstrap.sh, which uses curl.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeboot/nodeboot/internal/ami"
 	"github.com/nodeboot/nodeboot/internal/node"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
@@ -101,16 +102,6 @@ func (m *Machine) sha256sum(c *shell.Call) shell.Status {
 	return c.Default()
 }
 
-// chpasswd records the passwords that it is given. With -e they are hashes, or the mark of a locked account.
-func (m *Machine) chpasswd(c *shell.Call) shell.Status {
-	for line := range m.spendText(c.Stdin()).Lines() {
-		if _, password, ok := line.TrimSpace().Cut(":"); ok && !c.Options("cs", "").Has("e", "encrypted") {
-			m.Node.Passwords = append(m.Node.Passwords, password)
-		}
-	}
-	return shell.Assumed
-}
-
 // StatementAt returns the top-level statement that holds a place. A function's definition is too wide to count.
 func (m *Machine) StatementAt(at text.Origin) text.Text {
 	for _, step := range m.record.steps {
@@ -131,7 +122,7 @@ func (m *Machine) noteFiles(st *shell.Statement) {
 		}
 	}
 	for _, name := range st.FilesWritten {
-		if !under(name, stateDir) && !under(name, "/dev") && name != registryHosts {
+		if !under(name, stateDir) && !under(name, "/dev") && name != containerd.HostsDir {
 			m.Effect(node.Writes, name)
 			m.noteProcSys(name)
 		}

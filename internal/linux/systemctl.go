@@ -39,6 +39,7 @@ func (m *Machine) execUnit(u *systemd.Unit, start func() shell.Status) shell.Sta
 	if u.Name == "kubelet.service" {
 		m.checkCPUPolicy(u)
 	}
+	m.unmark(mayBeStopped, u.Name)
 	status := start()
 	m.started[u.Name] = m.FS.Now()
 	if !m.kubeletStarted && (u.Name == "kubelet.service" || strings.HasPrefix(u.Name, "snap.kubelet")) {
@@ -47,8 +48,12 @@ func (m *Machine) execUnit(u *systemd.Unit, start func() shell.Status) shell.Sta
 	return status
 }
 
+func systemctlOptions(c *shell.Call) shell.Options {
+	return c.Options("ptnos", "property type lines output signal state job-mode kill-who kill-whom")
+}
+
 func (m *Machine) systemctl(c *shell.Call) shell.Status {
-	o := c.Options("ptnos", "property type lines output signal state job-mode kill-who")
+	o := systemctlOptions(c)
 	if len(o.Operands) == 0 || o.Has("user", "root") {
 		return c.Default()
 	}
@@ -160,6 +165,10 @@ func (m *Machine) apply(c *shell.Call, verb, unit string) shell.Status {
 	case "enable", "reenable":
 		m.Systemd.Enable(name, c.At)
 		m.Effect(node.Enables, name)
+		m.unmark(mayBeDisabled, name)
+		if !slices.Contains(m.enabled, name) {
+			m.enabled = append(m.enabled, name)
+		}
 		if now {
 			return m.ask(c, name, m.Systemd.Start)
 		}
@@ -168,7 +177,7 @@ func (m *Machine) apply(c *shell.Call, verb, unit string) shell.Status {
 	case "mask", "unmask":
 		m.Systemd.Mask(name, verb == "mask")
 	}
-	if verb == "stop" || now {
+	if verb == "stop" || now && text.OneOf(verb, "disable mask") {
 		m.Systemd.Stop(name)
 	}
 	return shell.Assumed
@@ -236,10 +245,12 @@ func (m *Machine) waitsForScripts(unit string) (text.Origin, bool) {
 
 // mayHave reports whether the user data may have added a program that the image lacks.
 func (m *Machine) mayHave(name string) bool {
-	return !m.Node.FullyRead() || !m.spend(len(m.provided)) || slices.ContainsFunc(m.provided, func(p string) bool {
+	mayBring := func(p string) bool {
 		return text.HasHole(p) || strings.Contains(p, strings.TrimSuffix(name, "d")) || len(p) > 2 && strings.Contains(name, p)
-	}) ||
-		slices.ContainsFunc(binDirs, func(dir string) bool { return m.FS.Stat(path.Join(dir, name)).Written() })
+	}
+	isIn := func(dir string) bool { return m.FS.Stat(path.Join(dir, name)).Written() }
+	return !m.Node.FullyRead() || !m.spend(len(m.provided)) || slices.ContainsFunc(m.provided, mayBring) ||
+		slices.ContainsFunc(binDirs, isIn)
 }
 
 func (m *Machine) shutdown(c *shell.Call) shell.Status {

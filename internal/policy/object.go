@@ -63,8 +63,8 @@ func (e *evaluation) wrap(path value.Path, v, fallback *value.Value) ref.Val {
 		return e.unknown(path, v, v.Doubt)
 	case hasHole:
 		return e.unknown(path, v, "it depends on "+what)
-	case isLeaf && !rules.Written(v).IsUser() && e.mayReplace(path, e.doubtsDefaults) != "":
-		return e.unknown(path, v, e.mayReplace(path, e.doubtsDefaults))
+	case isLeaf && !rules.Written(v).IsUser() && e.mayReplace(path) != "":
+		return e.unknown(path, v, e.mayReplace(path))
 	case v.Kind() == value.List || v.Kind() == value.Map:
 		return &object{e, path, v, fallback}
 	}
@@ -80,7 +80,7 @@ type object struct {
 
 // more gives an unknown value if the object may hold more than is known, and else nil.
 func (o *object) more() ref.Val {
-	for _, word := range append(slices.Clone(o.v.Keys()), opaqueItems(o.v)...) {
+	for _, word := range slices.Concat(o.v.Keys(), opaqueItems(o.v)) {
 		if _, what, _, found := text.CutHole(word); found {
 			return o.unknown(o.path, o.v, what+" may add to it")
 		}
@@ -151,7 +151,7 @@ func (o *object) Contains(wanted ref.Val) ref.Val {
 			o.reads = append(o.reads, read{path: path, Value: v})
 			return types.True
 		}
-		defaultStands := o.fallback.Get(string(key)) != nil && !o.v.HasUnknownKey() && o.mayReplace(path, o.doubtsDefaults) == ""
+		defaultStands := o.fallback.Get(string(key)) != nil && !o.v.HasUnknownKey() && o.mayReplace(path) == ""
 		if more := o.lack(path); more != nil && !defaultStands {
 			return more
 		}

@@ -31,7 +31,7 @@ var nodeShapes = sync.OnceValue(func() shapes {
 	type fields = map[string]*types.Type
 	str, boolean, number, list := types.StringType, types.BoolType, types.IntType, types.NewListType
 	mapOf := func(t *types.Type) *types.Type { return types.NewMapType(str, t) }
-	strings := func(name string, keys ...string) *types.Type {
+	ofStrings := func(name string, keys ...string) *types.Type {
 		all := fields{}
 		for _, key := range keys {
 			all[key] = str
@@ -39,17 +39,17 @@ var nodeShapes = sync.OnceValue(func() shapes {
 		return s.structure(name, all)
 	}
 	s.structure(variable, fields{
-		"target": strings("node.target",
+		"target": ofStrings("node.target",
 			"os", "launch", "kubernetes", "instanceType", "minAMIRelease", "bootstrap", "amiRelease", "amiVariant"),
 		"joins": str, "doubts": list(str), "labels": mapOf(str), "taints": list(str), "localDisks": str,
-		"cluster":     strings("node.cluster", "name", "endpoint", "certificateAuthority", "serviceCIDR", "outpostID"),
+		"cluster":     ofStrings("node.cluster", "name", "endpoint", "certificateAuthority", "serviceCIDR", "outpostID"),
 		"kubelet":     s.structure("node.kubelet", fields{"config": s.kubeletConfig(), "flags": list(str)}),
 		"containerd":  s.structure("node.containerd", fields{"config": mapOf(types.DynType)}),
 		"allocatable": s.structure("node.allocatable", fields{"cpu": str, "pods": number, "approximateMemory": str}),
 		"environment": mapOf(mapOf(str)), "sysctls": mapOf(str), "packages": list(str), "permissions": list(str),
-		"access":   list(strings("node.access[]", "action", "resource", "for", "if")),
-		"files":    list(strings("node.files[]", "path", "mode")),
-		"settings": list(strings("node.settings[]", "path", "name", "value", "fate", "why")),
+		"access":   list(ofStrings("node.access[]", "action", "resource", "for", "if")),
+		"files":    list(ofStrings("node.files[]", "path", "mode")),
+		"settings": list(ofStrings("node.settings[]", "path", "name", "value", "fate", "why")),
 		"steps":    list(s.structure("node.steps[]", fields{"stage": str, "source": str, "summary": str, "effects": list(str)})),
 		"hooks": list(s.structure("node.hooks[]", fields{
 			"name": str, "stage": str, "blocksJoin": boolean, "everyBoot": boolean, "image": str,

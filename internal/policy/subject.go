@@ -163,16 +163,16 @@ func (s *subject) mayAdd(path value.Path) string {
 }
 
 // mayReplace says why a value that the user did not write may be another on the node, or gives "".
-func (s *subject) mayReplace(path value.Path, byCode bool) string {
+func (e *evaluation) mayReplace(path value.Path) string {
 	code := ""
-	if byCode {
-		code = s.code
+	if e.doubtsDefaults {
+		code = e.code
 	}
 	switch path[0] {
 	case "kubelet", "allocatable":
-		return cmp.Or(s.gap, s.config, code)
+		return cmp.Or(e.gap, e.config, code)
 	case "containerd", "osSettings", "units", "metadata", "joins":
-		return cmp.Or(s.gap, code)
+		return cmp.Or(e.gap, code)
 	}
 	return ""
 }

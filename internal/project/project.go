@@ -199,11 +199,10 @@ func (d decoder) refuse(at text.Origin, fix, format string, args ...any) {
 
 // suggest gives the fix for a word that is none of the known ones.
 func suggest(word string, known []string) string {
-	const mostListed = 10
 	if meant := finding.Closest(word, known); meant != "" {
 		return "did you mean " + meant + "?"
 	}
-	if len(known) > mostListed {
+	if slices.Contains(known, Invalid.Name) { // The rules are too many to list.
 		return "nodeboot rules lists them"
 	}
 	return "choose from " + strings.Join(known, ", ")

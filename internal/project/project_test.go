@@ -2,6 +2,7 @@ package project_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -54,6 +55,16 @@ func TestSchemaAgreesWithParse(t *testing.T) {
 		}
 		if err := schema.Validate(instance); found.Failed() == valid || (err == nil) != valid {
 			t.Errorf("%s\nParse gives %v, and the schema %v", source, found.Brief(), err)
+		}
+	}
+}
+
+func TestAnUnknownWordGetsItsOwnChoices(t *testing.T) {
+	for source, want := range map[string]string{"zzz: 1": "choose from exceptions, exclude, ", "ignore: [zzz]": "nodeboot rules"} {
+		var found finding.List
+		project.Parse(text.File(project.Name, "version: 1\n"+source), &found)
+		if len(found.All) != 1 || !strings.HasPrefix(found.All[0].Advice(), want) {
+			t.Errorf("%s: got %v, want the fix %q", source, found.Resolve(text.Origin{}), want)
 		}
 	}
 }

@@ -56,12 +56,9 @@ func runtimeFiles(n *node.Node) {
 
 // mayAdd reports whether the user data may put a file with this word in its name on the node.
 func mayAdd(n *node.Node, word string) bool {
-	return slices.ContainsFunc(n.Written, func(file shell.File) bool {
-		return strings.Contains(file.Path, word) || text.HasHole(file.Path)
-	}) ||
-		len(n.Packages) > 0 || slices.ContainsFunc(n.Calls, func(c node.Command) bool {
-		return text.OneOf(c.Name, "tar unzip rpm curl wget aws cp mv ln install")
-	})
+	mayBeIt := func(file shell.File) bool { return strings.Contains(file.Path, word) || text.HasHole(file.Path) }
+	addsFiles := func(c node.Command) bool { return text.OneOf(c.Name, "tar unzip rpm curl wget aws cp mv ln install") }
+	return len(n.Packages) > 0 || slices.ContainsFunc(n.Written, mayBeIt) || slices.ContainsFunc(n.Calls, addsFiles)
 }
 
 func rootDir(n *node.Node) {

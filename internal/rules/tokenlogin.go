@@ -28,7 +28,7 @@ func tokenLogins(n *node.Node) {
 			About(finding.Setting, "registries."+host+".auth").
 			Fixf("use an image with containerd 2, or imagePullSecrets")
 		if text.OneOf(host, "docker.io registry-1.docker.io") && registry.Get("mirrors").Len() == 0 {
-			f.So("pulls from Docker Hub stay anonymous").Severity = diag.Warning
+			f.So("pulls from Docker Hub stay anonymous").As(diag.Warning)
 		} else {
 			f.So("the login works only with a server that takes Basic authentication")
 		}

@@ -99,7 +99,7 @@ func (p *Plan) writePlaced(s *script, list string) {
 
 // needsHookVariables reports whether a hook asks for more than secrets.sh can give.
 func (p *Plan) needsHookVariables() bool {
-	return slices.ContainsFunc(slices.Concat(p.doc.Hooks.BeforeKubelet, p.doc.Hooks.AfterKubelet), func(h spec.Hook) bool {
+	return p.anyHook(func(h spec.Hook) bool {
 		for variable, secret := range h.Secrets {
 			// secrets.sh has an array called found, and bash exports no array.
 			if secret.SecretsManager != "" || variable == "found" {
@@ -145,6 +145,7 @@ func (p *Programs) place(c *shell.Call, settings *value.Value) {
 			file.Put("content", value.NewString(content))
 		}
 		declared.Append(file)
+		p.checkOwner(file)
 		p.m.Place(pathOf(file), content, modeOf(file), file.Get("path").Where())
 	}
 	p.declare(declared, "files")

@@ -22,7 +22,7 @@ const (
 
 // fetching is JSON, so that it is also what Declared must come to.
 const fetching = `"files":[{"content":"x","path":"/a"},{"path":"/b","secret":{"ssm":"/corp/b:2"}},` +
-	`{"path":"/c","sha256":"` + digest + `","source":"s3://corp/c"},{"content":"y","mode":"0640","owner":"a:b","path":"/d"}],` +
+	`{"path":"/c","sha256":"` + digest + `","source":"s3://corp/c"},{"content":"y","mode":"0640","owner":"ec2-user:adm","path":"/d"}],` +
 	`"hooks":{"beforeKubelet":[{"env":{"SITE":"eu"},"name":"h","run":"echo $SITE > /site"},` +
 	`{"name":"i","run":"true","secrets":{"T":{"secretsManager":"corp/t"}}}]},` +
 	`"registries":{"docker.io":{"auth":{"ecr":true},"mirrors":["` + ecr + `/v2/hub"]},"r.example":{"auth":{"ssm":"r"}}}`

@@ -139,7 +139,7 @@ func isCleartext(mirror string) bool {
 	return address.Hostname() != "localhost" && !ip.IsLoopback()
 }
 
-// mirrors mirrors mirrors.sh.
+// mirrors stands in for mirrors.sh.
 func (p *Programs) mirrors(c *shell.Call, settings *value.Value) {
 	if argument(c, 0).String() == "renew" {
 		return

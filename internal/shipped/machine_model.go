@@ -15,23 +15,6 @@ import (
 
 // Each method here mirrors the script of its name.
 
-// knowMachine teaches the model the programs of machine.go.
-func (p *Programs) knowMachine() {
-	for name, run := range map[string]func(*shell.Call, *value.Value){
-		"volumes": p.volumes, "swap": p.swap, "hugepages": p.hugepages, "modules": p.modules, "ntp": p.ntp, "users": p.users,
-		"drop-ins": p.dropIns,
-	} {
-		p.Know(shipped(name+".sh").String(), func(c *shell.Call) shell.Status {
-			settings := p.ReadJSON(settingsFile, p.gated() || name == "volumes")
-			if settings == nil {
-				return shell.Failure
-			}
-			run(c, settings)
-			return shell.Success
-		})
-	}
-}
-
 func field(key string) func(*value.Value) string {
 	return func(item *value.Value) string { return item.Get(key).Str() }
 }

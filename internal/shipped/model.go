@@ -77,10 +77,12 @@ func (p *Programs) knowAll() {
 	for name, run := range map[string]func(*shell.Call, *value.Value){
 		"discover": p.discover, "files": p.files, "hooks": p.hooks, "labels": p.labels, "packages": p.packages,
 		"proxy": p.proxy, "registries": p.registries, "sysctls": p.sysctls, "trust": p.trust, "units": p.units,
-		"place": p.place, "mirrors": p.mirrors,
+		"place": p.place, "mirrors": p.mirrors, "volumes": p.volumes, "swap": p.swap, "hugepages": p.hugepages,
+		"modules": p.modules, "ntp": p.ntp, "users": p.users, "drop-ins": p.dropIns,
 	} {
 		p.Know(shipped(name+".sh").String(), func(c *shell.Call) shell.Status {
-			settings := p.ReadJSON(settingsFile, p.gated() || p.waitsFor(path.Join(Dir, fetchMarker)) || name == "discover")
+			needed := p.gated() || p.waitsFor(path.Join(Dir, fetchMarker)) || name == "discover" || name == "volumes"
+			settings := p.ReadJSON(settingsFile, needed)
 			if settings == nil {
 				return shell.Failure
 			}
@@ -88,7 +90,6 @@ func (p *Programs) knowAll() {
 			return shell.Success
 		})
 	}
-	p.knowMachine()
 	p.Know(shipped("block-imds.sh").String(), p.blockIMDS)
 }
 

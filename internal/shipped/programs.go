@@ -187,6 +187,7 @@ func (p *Programs) blockIMDS(c *shell.Call) shell.Status {
 		p.declare(value.NewBool(c.At, true), "blockPodIMDS")
 		p.m.Step(Author, "keeps pods from the instance metadata")
 	}
+	p.m.Exec(nil, plain("iptables", "-t", "mangle", "-I", "FORWARD", "-d", linux.MetadataIP, "-j", "DROP")...)
 	return shell.Success
 }
 

@@ -46,7 +46,21 @@ func refuse(doc *specfile.Doc, found *finding.List) {
 	refuseSecretNames(doc, found)
 	checkMetadata(doc, found)
 	refuseLogins(doc, found)
-	checkOwners(doc, found)
+	refusePaths(doc, report)
+	for i, hook := range doc.Hooks.AfterKubelet {
+		if hook.OnFailure == spec.BlockJoin {
+			report(doc.At("hooks", after, strconv.Itoa(i), "onFailure"), "hook %s runs once kubelet is up, too late to keep the "+
+				"node out", hook.Name).Fixf("move the hook to beforeKubelet, or remove onFailure")
+		}
+	}
+	if len(doc.Hooks.AfterKubelet) > 0 && strings.HasSuffix(healthAddress(doc), ":0") {
+		report(doc.At("hooks", after), "afterKubelet hooks wait for kubelet's health check, which port 0 turns off").
+			Fixf("leave healthzPort at its default, or give it a port")
+	}
+}
+
+// refusePaths reports files and units that would take the place of one another, or of what the node needs.
+func refusePaths(doc *specfile.Doc, report func(text.Origin, string, ...any) *finding.Finding) {
 	paths, units := map[string]bool{}, map[string]bool{}
 	for _, file := range doc.Files {
 		paths[file.Path] = true
@@ -73,20 +87,14 @@ func refuse(doc *specfile.Doc, found *finding.List) {
 					Fixf("remove %s: directories are created as they are needed", dir)
 			}
 		}
+		if file.Owner != "" && slices.Contains(doc.Packages, file.Path) {
+			report(doc.At("files", strconv.Itoa(i), "owner"), "%s is one of the packages, and a file with an owner is written after "+
+				"those", file.Path).About(finding.File, file.Path).Fixf("remove owner")
+		}
 		if units[file.Path] {
 			report(at, "the unit %s would overwrite %s", path.Base(file.Path), file.Path).About(finding.File, file.Path).
 				Fixf("keep one of the two")
 		}
-	}
-	for i, hook := range doc.Hooks.AfterKubelet {
-		if hook.OnFailure == spec.BlockJoin {
-			report(doc.At("hooks", after, strconv.Itoa(i), "onFailure"), "hook %s runs once kubelet is up, too late to keep the "+
-				"node out", hook.Name).Fixf("move the hook to beforeKubelet, or remove onFailure")
-		}
-	}
-	if len(doc.Hooks.AfterKubelet) > 0 && strings.HasSuffix(healthAddress(doc), ":0") {
-		report(doc.At("hooks", after), "afterKubelet hooks wait for kubelet's health check, which port 0 turns off").
-			Fixf("leave healthzPort at its default, or give it a port")
 	}
 }
 

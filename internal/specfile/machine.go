@@ -2,7 +2,6 @@ package specfile
 
 import (
 	"encoding/base64"
-	"net/netip"
 	"path"
 	"slices"
 	"strconv"
@@ -74,10 +73,7 @@ func (l *loader) validateMachine(tree *value.Value) {
 }
 
 // IsTimeServer reports whether s can be an item of ntp.
-func IsTimeServer(s string) bool {
-	address, err := netip.ParseAddr(s)
-	return isHostName(s) || err == nil && address.Zone() == ""
-}
+func IsTimeServer(s string) bool { return isHostName(s) || isAddress(s) }
 
 // validateKeys does not quote a faulty key, which may be a private one.
 func (l *loader) validateKeys(keys *value.Value) {

@@ -34,18 +34,18 @@ func (l *loader) validate(tree *value.Value) {
 		l.require(proxy, "proxy", "", "url")
 		l.maskPassword(proxy.Get("url"))
 		l.check(proxy, "url", isURL("http", "https"), "an http:// or https:// URL")
-		l.checkItems(proxy.Get("noProxy"), lazyregexp.Whole(`[\w.*:/\[\]-]+`), "one host, domain or range of addresses")
+		l.checkItems(proxy.Get("noProxy"), isNoProxyEntry, "one host, domain or range of addresses")
 	}
-	l.checkKeys(tree.Get("registries"), lazyregexp.Whole(`[\w*][\w.-]*(:\d+)?`), "a registry's host, such as docker.io")
+	l.checkKeys(tree.Get("registries"), isRegistry, "a registry's host, such as docker.io")
 	for host, registry := range tree.Get("registries").Fields() {
 		l.validateRegistry(host, registry)
 	}
 	sysctls := tree.Get("sysctls")
-	l.checkKeys(sysctls, lazyregexp.Whole(`\w[\w-]*([./][\w*-]+)+`), "the name of a sysctl, such as vm.max_map_count")
+	l.checkKeys(sysctls, isSysctl, "the name of a sysctl, such as vm.max_map_count")
 	for name := range sysctls.Fields() {
-		l.check(sysctls, name, lazyregexp.Whole(`[\t -~]*`), "one line of ASCII")
+		l.check(sysctls, name, isASCIILine, "one line of ASCII")
 	}
-	l.checkItems(tree.Get("packages"), lazyregexp.Whole(`[\w@/][!-~]*`), "one package")
+	l.checkItems(tree.Get("packages"), isPackage, "one package")
 }
 
 // maskPassword keeps a URL's password out of findings, also where the URL is too faulty to parse.
@@ -61,9 +61,16 @@ func (l *loader) maskPassword(url *value.Value) {
 }
 
 var (
-	isParameter = lazyregexp.Whole(`[\w/][\w./:-]*`)
-	isName      = lazyregexp.AtMost(63, `[0-9A-Za-z][\w.-]*`)
-	isMode      = lazyregexp.Whole(`(0o?)?[0-7]{3,4}`)
+	isNoProxyEntry = lazyregexp.Whole(`[\w.*:/\[\]-]+`)
+	isRegistry     = lazyregexp.Whole(`[\w*][\w.-]*(:\d+)?`)
+	isSysctl       = lazyregexp.Whole(`\w[\w-]*([./][\w*-]+)+`)
+	isASCIILine    = lazyregexp.Whole(`[\t -~]*`)
+	isPackage      = lazyregexp.Whole(`[\w@/][!-~]*`)
+	isMediaType    = lazyregexp.Whole(`[\w.+-]+/[\w.+-]+(;[ -~]*)?`)
+	isMetadataPath = lazyregexp.Whole(`\w[\w.:-]*(/\w[\w.:-]*)*`)
+	isParameter    = lazyregexp.Whole(`[\w/][\w./:-]*`)
+	isName         = lazyregexp.AtMost(63, `[0-9A-Za-z][\w.-]*`)
+	isMode         = lazyregexp.Whole(`(0o?)?[0-7]{3,4}`)
 	// A unit's copy on the node is called unit.NAME, and a file's name has up to 255 bytes.
 	isUnitName = lazyregexp.AtMost(250, `\w[\w:.@\\-]*\.(service|socket|timer|path|mount|automount|swap|target|slice)`)
 )
@@ -108,7 +115,7 @@ func (l *loader) validateLists(tree *value.Value) {
 	}
 	for _, part := range tree.Get("raw", "parts").Items() {
 		l.require(part, "an item of raw.parts", "", "contentType")
-		l.check(part, "contentType", lazyregexp.Whole(`[\w.+-]+/[\w.+-]+(;[ -~]*)?`), "a media type, such as text/cloud-config")
+		l.check(part, "contentType", isMediaType, "a media type, such as text/cloud-config")
 	}
 }
 
@@ -203,7 +210,7 @@ func (l *loader) validateScheduling(tree *value.Value) {
 	labels := tree.Get("labels")
 	for key, label := range labels.Fields() {
 		l.require(label, "the label "+key, "", "metadata")
-		l.check(label, "metadata", lazyregexp.Whole(`\w[\w.:-]*(/\w[\w.:-]*)*`), "a path under meta-data/, such as placement/region")
+		l.check(label, "metadata", isMetadataPath, "a path under meta-data/, such as placement/region")
 		if !kubelet.CheckLabel(text.At(label.Where(), key), label.Text(), l.found) {
 			labels.Put(key, faulty(label))
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/finding"
+	"github.com/nodeboot/nodeboot/internal/linux"
 	"github.com/nodeboot/nodeboot/internal/program/kubelet"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/program/systemd"
@@ -162,7 +163,7 @@ func (b *boot) settleStart(s *start) {
 	b.ruleOnLauncherLosses(s)
 	b.node.Losses.Append(s.losses)
 	// AL2's aws-iam-authenticator understands a range, though the AWS CLI does not.
-	if !strings.Contains(s.unit.Env["NO_PROXY"].String()+s.unit.Env["no_proxy"].String(), "169.254.0.0/") {
+	if !strings.Contains(strings.Join(linux.NoProxy(s.unit.Env), ","), "169.254.0.0/") {
 		b.m.CheckKubeletProxy(s.unit.Env)
 	}
 	b.checkLauncherTaints(s)

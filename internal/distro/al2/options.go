@@ -53,6 +53,13 @@ var (
 	}
 )
 
+func optionFlags() (flags []string) {
+	for _, o := range options {
+		flags = append(flags, o.flag)
+	}
+	return flags
+}
+
 func optionNamed(flag string) *option {
 	if i := slices.IndexFunc(options, func(o *option) bool { return o.flag == flag }); i >= 0 && flag != "" {
 		return options[i]
@@ -234,11 +241,7 @@ func isKubeletFlag(word text.Text) bool {
 func whyNoOption(word shell.Arg) (cause, fix string) {
 	flag, _, hasValue := strings.Cut(word.String(), "=")
 	flag, _, joined := strings.Cut(flag, " ")
-	var flags []string
-	for _, o := range options {
-		flags = append(flags, o.flag)
-	}
-	switch near := finding.Closest(strings.TrimLeft(flag, "–—"), flags); {
+	switch near := finding.Closest(strings.TrimLeft(flag, "–—"), optionFlags()); {
 	case word.Split:
 		return fmt.Sprintf("%s is split at its spaces, so bootstrap.sh gets %s as a separate word", word.Word, flag),
 			"put double quotes around the variable; quotes inside its value do not count"

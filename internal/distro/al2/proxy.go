@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
+	"github.com/nodeboot/nodeboot/internal/linux"
 	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
@@ -26,41 +27,32 @@ func proxyOf(env map[string]text.Text) text.Text {
 	return env["https_proxy"]
 }
 
-// mayBypass reports whether the exceptions may cover an AWS service, which the node then reaches directly.
-func mayBypass(env map[string]text.Text, service string) bool {
-	entries := strings.Split(env["NO_PROXY"].String()+","+env["no_proxy"].String(), ",")
-	return slices.ContainsFunc(entries, func(entry string) bool {
-		entry = strings.TrimLeft(strings.TrimSpace(entry), "*.")
-		_, fromMetadata := text.MetadataPath(entry)
-		first, _, _ := strings.Cut(entry, ".")
-		wholeRegion := strings.Contains(entry, "amazonaws.com") && (first == "amazonaws" || strings.Count(first, "-") > 1)
-		return wholeRegion || strings.Contains(entry, service+".") && !strings.HasSuffix(entry, ".internal") ||
-			text.StartsWithHole(entry) && !fromMetadata
-	})
-}
-
 // mayDoMore reports whether unread code is anything but the file in which proxies are commonly set.
 func mayDoMore(code node.UnreadCode) bool { return !strings.Contains(code.What, "/etc/environment") }
 
 // checkProxied reports the steps of joining that lack the proxy through which both daemons reach AWS.
 func (b *boot) checkProxied(runtime map[string]text.Text) {
 	proxy := proxyOf(runtime)
-	if b.ubuntu() || !proxy.Origin().IsUser() || text.IsHole(proxy.String()) || proxyOf(b.m.Systemd.Unit("kubelet").Env).
-		Len() == 0 ||
-		slices.ContainsFunc(b.node.Unread, mayDoMore) || b.node.Declared.Get("proxy") != nil || b.node.Fails() {
+	bothHaveOne := proxy.Origin().IsUser() && !text.IsHole(proxy.String()) && proxyOf(b.m.Systemd.Unit("kubelet").Env).Len() > 0
+	mayBeComplete := slices.ContainsFunc(b.node.Unread, mayDoMore) || b.node.Declared.Get("proxy") != nil
+	if b.ubuntu() || !bothHaveOne || mayBeComplete || b.node.Fails() {
 		return
 	}
-	if unit := b.m.Systemd.Unit("sandbox-image"); proxyOf(unit.Env).Len() == 0 && !mayBypass(runtime, "ecr") &&
-		!b.m.FS.Stat("/etc/eks/containerd/sandbox-image.service").At.IsUser() &&
-		!b.m.FS.Stat("/etc/eks/containerd/pull-sandbox-image.sh").At.IsUser() {
+	// The AWS CLI makes both calls, and to it a leading dot covers the host itself too.
+	direct := linux.NoProxy(runtime)
+	for i, entry := range direct {
+		direct[i] = strings.TrimPrefix(strings.TrimSpace(entry), ".")
+	}
+	isEdited := func(name string) bool { return b.m.FS.Stat(name).At.IsUser() }
+	if proxyOf(b.m.Systemd.Unit("sandbox-image").Env).Len() == 0 && !linux.MayBypassProxy(direct, "ecr") &&
+		!isEdited("/etc/eks/containerd/sandbox-image.service") && !isEdited("/etc/eks/containerd/pull-sandbox-image.sh") {
 		b.found.Add(ruleProxyMissing, proxy.Origin(), "sandbox-image.service does not get this proxy").
-			So("it cannot log in to ECR for the pause image, unless the node has another way there").About(finding.Setting,
-			"sandbox-image").
-			Fixf("give sandbox-image.service the same drop-in as containerd")
+			So("it cannot log in to ECR for the pause image, unless the node has another way there").
+			About(finding.Setting, "sandbox-image").Fixf("give sandbox-image.service the same drop-in as containerd")
 	}
 	given := b.node.Settings.Get("environment")
 	if given.Get("HTTPS_PROXY") == nil && given.Get("https_proxy") == nil && b.target.Kubernetes >= firstWithNameLookup &&
-		!mayBypass(runtime, "ec2") && !b.m.FS.Stat("/usr/bin/private-dns-name").At.IsUser() {
+		!linux.MayBypassProxy(direct, "ec2") && !isEdited("/usr/bin/private-dns-name") {
 		at := b.runs[0].call.At
 		if !at.IsUser() {
 			at = proxy.Origin()

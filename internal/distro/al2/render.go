@@ -22,7 +22,7 @@ import (
 
 // What rendered user data puts on the node.
 const (
-	ownDir            = "/etc/nodeboot"
+	ownDir            = shipped.Dir
 	patchPath         = ownDir + "/kubelet-config.json"
 	mergeScriptPath   = ownDir + "/kubelet-config.sh"
 	maxPodsScriptPath = ownDir + "/max-pods.sh"
@@ -264,7 +264,7 @@ func (r *renderer) allowsLine(line text.Text) bool {
 	return false
 }
 
-var byNodeboot = text.Program("nodeboot")
+var byNodeboot = text.Program(shipped.Author)
 
 // mergeConfig mirrors kubelet-config.sh.
 func (b *boot) mergeConfig(*shell.Call) shell.Status {

@@ -18,14 +18,10 @@ func (r *run) wordEdits(word shell.Arg) []finding.Edit {
 	if hasValue && optionNamed(flag.String()) != nil {
 		return finding.Respell(flag.OriginAt(0), flag.String()+"=", flag.String()+" ")
 	}
-	var flags []string
-	for _, o := range options {
-		flags = append(flags, o.flag)
-	}
 	if strings.TrimLeft(flag.String(), "-–—") == flag.String() {
 		return nil
 	}
-	return finding.Respell(flag.OriginAt(0), flag.String(), finding.Meant(strings.TrimLeft(flag.String(), "–—"), flags))
+	return finding.Respell(flag.OriginAt(0), flag.String(), finding.Meant(strings.TrimLeft(flag.String(), "–—"), optionFlags()))
 }
 
 // quoteExtraArgs makes one word of the value of --kubelet-extra-args and those of kubelet's flags that follow it.

@@ -2,7 +2,6 @@ package al2
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -216,7 +215,7 @@ func (b *boot) settleRuntime() {
 	b.node.Containerd = started.config
 	creditImage(started.config)
 	b.checkSocket()
-	b.checkHosts()
+	b.m.CheckRegistryFiles(containerd.V1, linux.IdleFile)
 	b.checkToolkit()
 	b.account(append(started.files, containerdTemplatePath, containerd.ConfigPath)...)
 	for _, name := range append(b.glob("/etc/containerd/config.d/*.toml"), containerd.ConfigPath) {
@@ -249,20 +248,6 @@ func (b *boot) checkToolkit() {
 
 func copiesConfig(c *shell.Call) bool {
 	return text.OneOf(c.Name, "cp cat bootstrap.sh") && slices.Contains(c.Strings(), containerd.ConfigPath)
-}
-
-// checkHosts reports the registries' files that containerd cannot use.
-func (b *boot) checkHosts() {
-	for _, file := range b.m.FS.Files(containerd.HostsDir) {
-		if !file.At.IsUser() || text.HasHole(path.Base(file.Path)) {
-			continue
-		}
-		containerd.CheckHosts(file.Path, file.Content, b.found)
-		if cause, fix := containerd.HostsFault(b.node.Containerd, containerd.V1, file.Path); cause != "" {
-			b.found.Add(linux.IdleFile, file.At, "%s", cause).So("%s has no effect", file.Path).About(finding.File, file.Path).
-				Fixf("%s", fix)
-		}
-	}
 }
 
 // creditImage gives the AMI as the origin of the settings that a file of the user's only repeats.

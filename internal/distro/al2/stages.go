@@ -118,10 +118,9 @@ func (r *run) prepare(*shell.Call) bool {
 		r.exit(disks.Origin(), "write raid0, raid10 or mount, in lower case", "bootstrap.sh knows no --local-disks mode %q", disks) {
 		return false
 	}
-	machine, _ := instance.Lookup(r.target.InstanceType)
-	if disks, known := r.known(localDisks); known && disks.String() == "raid10" && machine.FailsRAID10() &&
+	if disks, known := r.known(localDisks); known && disks.String() == "raid10" && r.instance.FailsRAID10() &&
 		r.exit(disks.Origin(), "write raid0, or use an instance type that has four or more",
-			"raid10 needs four instance store disks, and %s has %d", machine.Name, machine.Disks) {
+			"raid10 needs four instance store disks, and %s has %d", r.instance.Name, r.instance.Disks) {
 		return false
 	}
 	if r.variable("CLUSTER_NAME").Len() == 0 && !r.open && !r.unfollowed {

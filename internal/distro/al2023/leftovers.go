@@ -183,8 +183,8 @@ func (b *boot) whyUnread(file node.File) *finding.Finding {
 	case slices.Contains([]string{".bak", ".orig", ".backup", ".disabled"}, path.Ext(file.Path)):
 	case strings.HasPrefix(file.Path, dropInDir+"/") && !b.image.Has(readsDropIns):
 		return finding.New(ruleTooNew, file.Origin, "AMIs before %s do not read %s, and the oldest in use is %s",
-			Images.Since(readsDropIns),
-			dropInDir, b.image.Release).Fixf("raise the oldest AMI release to %s", Images.Since(readsDropIns))
+			Images.Since(readsDropIns), dropInDir, b.image.Release).
+			Fixf("raise the oldest AMI release to %s", Images.Since(readsDropIns))
 	case dir == dropInDir && !isConfigName(file.Path):
 		return noEffect("nodeadm reads only files with the extension .yaml, .yml or .json", "end its name in .yaml")
 	case dir == dropInDir: // nodeadm's second unit did not run, which has its own finding.
@@ -202,11 +202,6 @@ func (b *boot) whyUnread(file node.File) *finding.Finding {
 			As(diag.Note).Fixf(fixTOML)
 	case dir == al2Imports || dir == defaultImports:
 		return noEffect("nodeadm's config.toml does not import "+dir+" (AL2's imported config.d)", fixTOML)
-	case strings.HasPrefix(file.Path, containerd.HostsDir+"/"):
-		if cause, fix := containerd.HostsFault(b.node.Containerd, containerdOn(b.image), file.Path); cause != "" {
-			return noEffect(cause, fix)
-		}
-		containerd.CheckHosts(file.Path, file.Content, b.found)
 	case file.Path == "/etc/docker/daemon.json" && len(b.node.Packages) == 0:
 		return finding.New(ruleLeftover, file.Origin, "AL2023 has no Docker").So("nothing reads %s", file.Path).
 			Fixf("put the settings in spec.containerd.config, and mirrors in %s", containerd.HostsDir)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/nodeboot/nodeboot/internal/finding"
-	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -43,25 +42,13 @@ func (r *renderer) keepMirrors() {
 
 // checkMirrors reports the registries' files that pulls do not go by.
 func (b *boot) checkMirrors() {
-	for _, file := range b.host.FS.Files(containerd.HostsDir) {
-		at := file.At
-		if !at.IsUser() {
-			at = file.Content.Origin()
-		}
-		if b.containerd == nil || !at.IsUser() || path.Base(file.Path) != "hosts.toml" {
-			continue
-		}
-		isListed := slices.ContainsFunc(b.node.Files, func(f node.File) bool { return f.Path == file.Path })
-		if !isListed && file.At.IsUser() {
-			containerd.CheckHosts(file.Path, file.Content, b.found)
-		}
-		switch cause, fix := containerd.HostsFault(b.node.Containerd, containerdOn(b.image), file.Path); {
-		case cause != "" && isListed: // checkUnreadFiles reports it
-		case cause != "":
-			b.found.Add(ruleNeverRead, at, "%s", cause).So("%s has no effect", file.Path).About(finding.File, file.Path).
-				Fixf("%s", fix)
-		case b.pullsWithSOCI() && namesMirror(file):
-			b.found.Add(ruleNeverRead, at, "with FastImagePull the SOCI snapshotter fetches the layers, and it reads no hosts.toml").
+	if b.containerd == nil {
+		return
+	}
+	for _, file := range b.host.CheckRegistryFiles(containerdOn(b.image), ruleNeverRead) {
+		if b.pullsWithSOCI() && namesMirror(file) {
+			b.found.Add(ruleNeverRead, file.At,
+				"with FastImagePull the SOCI snapshotter fetches the layers, and it reads no hosts.toml").
 				So("they come from the image's own registry, not from this mirror").About(finding.Setting, "FastImagePull").
 				Fixf("turn FastImagePull off, or name the mirror in the pods' image references")
 		}

@@ -2,23 +2,18 @@ package al2023
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
-	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/linux"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
 
-// mayCoverEC2 matches the entries of NO_PROXY that exempt the EC2 API of some region.
-var mayCoverEC2 = lazyregexp.Whole(`\*|(ec2\.[^.]+\.|(\*?\.)?([a-z]+(-[a-z]+)+-\d\.)?)amazonaws\.com(\.cn)?(:443)?`)
-
 // sparesProxy reports whether nodeadm can do without the proxy, since it does not call EC2 or is told to do so directly.
 func sparesProxy(spec *value.Value, noProxy []string) bool {
-	return spec.Get("featureGates", noEC2Gate).IsTrue() ||
-		slices.ContainsFunc(noProxy, func(entry string) bool { return mayCoverEC2(strings.TrimSpace(entry)) })
+	return spec.Get("featureGates", noEC2Gate).IsTrue() || linux.MayBypassProxy(noProxy, "ec2")
 }
 
 // checkEarlyProxy reports a proxy that nodeadm lacks when it calls EC2.
@@ -37,12 +32,11 @@ func (b *boot) checkEarlyProxy(kubeletEnv map[string]text.Text) {
 			"in use is %s", since, b.image.Release).So("the node needs another route to it").About(finding.Variable, "HTTPS_PROXY").
 			Fixf("raise the oldest AMI release to %s; if the VPC has an EC2 endpoint, add its name to NO_PROXY", since)
 	case early == nil && late.Len() > 0 && late.Origin().IsUser():
-		exempt := text.Concat(kubeletEnv["NO_PROXY"], text.Plain(","), kubeletEnv["no_proxy"]).String()
 		f := b.found.Add(ruleEnvironment, late.Origin(), "nodeadm calls the EC2 API without this proxy").
 			So("the node needs another route to it").About(finding.Variable, "HTTPS_PROXY").
 			Fixf("set the variables in spec.instance.environment.default too; or list the VPC's EC2 endpoint in NO_PROXY")
 		// Where kubelet reaches EC2 directly, so does nodeadm.
-		if entries := strings.Split(exempt, ","); sparesProxy(spec, entries) || slices.ContainsFunc(entries, text.HasHole) {
+		if sparesProxy(spec, linux.NoProxy(kubeletEnv)) {
 			f.As(diag.Note)
 		}
 		if !b.image.Has(proxiesEC2Call) {

@@ -159,7 +159,8 @@ func (b *boot) run(start text.Origin) {
 // reportOwnCall reports a call ahead of the launcher's. The script stops at a service that exists already, so the first
 // call's kubelet stays. A managed group knows its nodes by the labels in EKS's call, and fails without them.
 func (b *boot) reportOwnCall(c command) {
-	f := b.found.Add(badCall, c.at(), "%s adds its own call of Start-EKSBootstrap.ps1 after this one", launcherName(b.Target)).
+	launcher, _ := userdata.Launcher(b.Target.Launch)
+	f := b.found.Add(badCall, c.at(), "%s adds its own call of Start-EKSBootstrap.ps1 after this one", launcher).
 		So("running twice leaves kubelet without the launcher's labels").
 		Fixf("remove the call, or name an AMI so that nothing is added")
 	if b.Target.Launch != target.Managed || !c.certain {
@@ -221,15 +222,8 @@ func (b *boot) applyEnvironment() {
 	}
 }
 
-func launcherName(t target.Target) string {
-	if t.Launch == target.Karpenter {
-		return "Karpenter"
-	}
-	return "EKS"
-}
-
 func (b *boot) addLauncher() {
-	name := launcherName(b.Target)
+	name, _ := userdata.Launcher(b.Target.Launch)
 	by := text.Program(name)
 	for _, field := range []string{"name", "endpoint", "certificateAuthority", "serviceCIDR"} {
 		b.Cluster.Put(field, value.NewUnknown(by, name+"'s "+field))

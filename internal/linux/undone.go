@@ -1,0 +1,143 @@
+package linux
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/nodeboot/nodeboot/internal/program/shell"
+	"github.com/nodeboot/nodeboot/internal/program/systemd"
+	"github.com/nodeboot/nodeboot/internal/text"
+)
+
+// A command may end a service, or take its links away, behind systemd's back. The model does not follow what comes of
+// that, so the inventory no longer vouches for the unit. The marks are files, so that they fork with a script's branches.
+const (
+	mayBeStopped  = stateDir + "/may-be-stopped/"
+	mayBeDisabled = stateDir + "/may-be-disabled/"
+)
+
+// watchUnits marks the units that a command of the user's may stop or disable.
+func (m *Machine) watchUnits(c *shell.Call) {
+	watched := text.OneOf(c.Name, "systemctl kill pkill killall rm unlink mv find")
+	if !watched || !c.At.IsUser() || !m.spend((len(m.started)+len(m.enabled))*len(c.Args)) {
+		return
+	}
+	for _, unit := range slices.Sorted(maps.Keys(m.started)) {
+		if m.mayStop(c, unit) {
+			m.FS.Write(mayBeStopped+unit, text.Text{}, m.stock)
+		}
+	}
+	for _, unit := range m.enabled {
+		if m.mayDisable(c, unit) {
+			m.FS.Write(mayBeDisabled+unit, text.Text{}, m.stock)
+		}
+	}
+}
+
+// unmark is for a unit that is started, or enabled, anew.
+func (m *Machine) unmark(mark, unit string) {
+	if m.FS.Knows(mark + unit) {
+		m.FS.Remove(mark+unit, m.stock)
+	}
+}
+
+// unlessMarked turns Yes into Maybe for a unit that has a mark.
+func (m *Machine) unlessMarked(state shell.Answer, mark, unit string) shell.Answer {
+	if state == shell.Yes && m.FS.Stat(mark+unit).Exists != shell.No {
+		return shell.Maybe
+	}
+	return state
+}
+
+func (m *Machine) mayStop(c *shell.Call, unit string) bool {
+	if c.Name == "systemctl" {
+		// apply follows the stop of a unit that is named exactly.
+		verb, names := mayApplyTo(c, unit)
+		return text.OneOf(verb, "isolate rescue emergency") ||
+			names && (text.OneOf(verb, "kill freeze") || verb == "stop" && !slices.Contains(unitNames(c), unit))
+	}
+	if !strings.Contains(c.Name, "kill") || slices.Contains(c.Strings(), "-0") {
+		return false
+	}
+	known := strings.TrimSuffix(unit, ".service")
+	if argv := m.Systemd.Unit(unit).Argv; len(argv) > 0 {
+		known += " " + path.Base(argv[0].String())
+	}
+	// A process is picked by a part of its name, in a pattern or in a command such as $(pidof agent).
+	operands := text.Show(strings.Join(c.Options("", "").Words(), " "))
+	words := strings.FieldsFunc(operands, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return len(word) > 2 && strings.Contains(known, word) }) ||
+		c.Name != "kill" && slices.ContainsFunc(c.Strings(), text.HasHole)
+}
+
+// unitNames gives the units, or patterns for them, after the verb of a call of systemctl.
+func unitNames(c *shell.Call) (names []string) {
+	words := systemctlOptions(c).Words()
+	for _, word := range words[min(1, len(words)):] {
+		names = append(names, systemd.UnitName(word))
+	}
+	return names
+}
+
+// mayApplyTo gives the verb of a call of systemctl, and whether a unit may be among those that it names.
+func mayApplyTo(c *shell.Call, unit string) (verb string, names bool) {
+	o := systemctlOptions(c)
+	if len(o.Operands) == 0 || o.Has("user", "root") {
+		return "", false
+	}
+	return o.Operands[0].String(), slices.ContainsFunc(unitNames(c), func(pattern string) bool { return mayMatch(pattern, unit) })
+}
+
+// mayMatch is path.Match for a pattern in which unknown text may be any.
+func mayMatch(pattern, name string) bool {
+	matches, _ := path.Match(text.FillHoles(pattern, func(string) string { return "*" }), name) // A faulty one matches nothing.
+	return matches
+}
+
+func (m *Machine) mayDisable(c *shell.Call, unit string) bool {
+	targets := c.Options("", "").Words()
+	switch {
+	case c.Name == "systemctl":
+		verb, names := mayApplyTo(c, unit)
+		return verb == "preset-all" || names && (verb == "preset" || verb == "disable" && !slices.Contains(unitNames(c), unit))
+	case c.Name == "mv":
+		targets = targets[:max(0, len(targets)-1)]
+	case c.Name == "find" && !shell.Mentions(strings.Join(c.Strings(), " "), "-delete", "-exec rm", "-exec unlink"),
+		strings.Contains(c.Name, "kill"):
+		return false
+	}
+	return slices.ContainsFunc(targets, func(word string) bool {
+		name := c.Abs(word)
+		if !strings.HasPrefix(name, "/etc/systemd") {
+			return false
+		}
+		// The unit's file, a link to it, or a directory above either.
+		for _, dir := range append(m.linkDirs(unit), systemd.AdminDir) {
+			for file := path.Join(dir, unit); file != "/"; file = path.Dir(file) {
+				if mayMatch(name, file) {
+					return true
+				}
+			}
+		}
+		return false
+	})
+}
+
+// linkDirs lists where systemctl enable links a unit. A package's unit, whose file is not known, has the usual place.
+func (m *Machine) linkDirs(unit string) []string {
+	dirs := []string{usualLinkDir}
+	for _, key := range [][2]string{{"WantedBy", ".wants"}, {"RequiredBy", ".requires"}} {
+		for _, by := range text.Join(m.Systemd.Settings(unit).Values("Install", key[0]), " ").Fields() {
+			dirs = append(dirs, path.Join(systemd.AdminDir, by.String()+key[1]))
+		}
+	}
+	if kind := path.Ext(unit); text.OneOf(kind, ".timer .socket .path") {
+		dirs = append(dirs, systemd.AdminDir+"/"+kind[1:]+"s.target.wants")
+	}
+	return dirs
+}
+
+const usualLinkDir = systemd.AdminDir + "/multi-user.target.wants"
