@@ -184,7 +184,7 @@ const (
 // Coverage gives the degree, and unless it is Full the reason with its remedy.
 func (b *Booted) Coverage() (Coverage, string) {
 	coverage, reason := b.coverage()
-	if err := b.refuseToShow(); err != nil && reason != "" {
+	if err := b.Unshown(); err != nil && reason != "" {
 		reason = err.Error()
 	}
 	return coverage, reason
@@ -243,7 +243,7 @@ func Check[G any](ctx context.Context, tree *Tree, describe func(*Booted) G) (gr
 		isFragment  bool
 	}
 	all := make([]checked, len(tree.Groups))
-	each(len(all), func(i int) {
+	Each(len(all), func(i int) {
 		if ctx.Err() != nil {
 			return
 		}

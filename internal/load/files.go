@@ -21,8 +21,8 @@ import (
 	"github.com/nodeboot/nodeboot/internal/userdata"
 )
 
-// each calls do for each index below n, on all processors.
-func each(n int, do func(i int)) {
+// Each calls do for each index below n, on all processors.
+func Each(n int, do func(i int)) {
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
@@ -40,7 +40,7 @@ func each(n int, do func(i int)) {
 // readEach reads n sources of groups at once, and adds what they give in order.
 func (l *loader) readEach(n int, read func(i int) result) {
 	results := make([]result, n)
-	each(n, func(i int) { results[i] = read(i) })
+	Each(n, func(i int) { results[i] = read(i) })
 	for _, r := range results {
 		l.add(r)
 	}

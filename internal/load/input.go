@@ -80,7 +80,7 @@ func (in Input) Boot() (*Booted, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.refuseToShow(); err != nil {
+	if err := g.Unshown(); err != nil {
 		return nil, err
 	}
 	if !g.IsReadable() {

@@ -102,9 +102,9 @@ func (o Options) maskLines(found *finding.List, name string) {
 	}
 }
 
-// refuseToShow gives the error for a group that cannot be shown without the text of a file outside the repository.
+// Unshown gives the error for a group that cannot be shown without the text of a file outside the repository.
 // A spec can: each of its values keeps its origin.
-func (g *Group) refuseToShow() error {
+func (g *Group) Unshown() error {
 	if g.drawsOn == "" {
 		return nil
 	}

@@ -94,9 +94,3 @@ func (b *Booted) ClusterVersion() target.Version {
 	}
 	return cmp.Or(b.Carried.ClusterVersion, b.Carried.NearbyVersion, b.likely)
 }
-
-// Unshown gives the reason why the group's Node must not be shown, or nil.
-func (b *Booted) Unshown() error { return b.refuseToShow() }
-
-// Each calls do for each index below n, on all processors.
-func Each(n int, do func(i int)) { each(n, do) }
