@@ -111,10 +111,9 @@ func (r *Result) areNamed() bool {
 	return len(r.From.Paths) == 1 && len(r.To.Paths) == 1 && r.From.Paths[0] != r.To.Paths[0]
 }
 
-// pair gives the pairs in the order of their files, and each that several roots have alike once.
-func (r *Result) pair() []*Pair {
-	from, to := r.From.units(), r.To.units()
-	partner, taken := map[*Unit]*Unit{}, map[*Unit]bool{}
+// match finds the earlier unit of each later one. Taken holds the units of both sides that have a partner.
+func (r *Result) match(from, to []*Unit) (partner map[*Unit]*Unit, taken map[*Unit]bool) {
+	partner, taken = map[*Unit]*Unit{}, map[*Unit]bool{}
 	index := func(units []*Unit, p pass) map[key][]*Unit {
 		byKey := map[key][]*Unit{}
 		for _, u := range units {
@@ -137,6 +136,13 @@ func (r *Result) pair() []*Pair {
 			}
 		}
 	}
+	return partner, taken
+}
+
+// pair gives the pairs in the order of their files, and each that several roots have alike once.
+func (r *Result) pair() []*Pair {
+	from, to := r.From.units(), r.To.units()
+	partner, taken := r.match(from, to)
 	var pairs []*Pair
 	for _, u := range to {
 		switch other := partner[u]; {

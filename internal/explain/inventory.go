@@ -176,7 +176,7 @@ func hosts(file shell.File) *value.Value {
 	doc, err := value.ParseTOML(file.Content)
 	list := value.NewList(file.At)
 	for address, host := range doc.Get("host").Fields() {
-		if address != "https://"+path.Base(path.Dir(file.Path)) && address != "https://registry-1.docker.io" {
+		if !containerd.IsItself(path.Base(path.Dir(file.Path)), address) {
 			list.Append(value.Of(host.Where().Or(file.At), address))
 		}
 	}

@@ -55,10 +55,11 @@ func Migrate(ctx context.Context, name string, options load.Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
+	isWanted := func(g reread.Group) bool { return g.Picked && g.IsReadable() }
 	switch tree := own.Tree; {
 	case len(tree.Errors) > 0:
 		return nil, errors.Join(tree.Errors...)
-	case tree.Findings.Failed() && !slices.ContainsFunc(own.Groups, func(g reread.Group) bool { return g.Picked && g.IsReadable() }):
+	case tree.Findings.Failed() && !slices.ContainsFunc(own.Groups, isWanted):
 		return nil, load.Refusal(tree.Findings.Refusal(tree.Findings.All[0].At))
 	case len(tree.Groups) == 0:
 		return nil, fmt.Errorf("%s holds no EKS %w", name, load.ErrNoGroup)

@@ -9,8 +9,9 @@ import (
 
 func TestMayBypassProxy(t *testing.T) {
 	unknown, vpc := text.Hole(text.Origin{}, "a").String(), text.MetadataHole(text.Origin{}, "vpc-ipv4-cidr-block").String()
+	afterSpace := " .amazonaws.com"
 	for entry, want := range map[string][2]bool{
-		"*": {true, true}, " .amazonaws.com": {true, true}, "*.cn-north-1.amazonaws.com.cn:443": {true, true},
+		"*": {true, true}, afterSpace: {true, true}, "*.cn-north-1.amazonaws.com.cn:443": {true, true},
 		"." + unknown + ".amazonaws.com": {true, true}, unknown: {true, true},
 		"ec2.us-west-2.amazonaws.com": {true, false}, "api.ecr.us-west-2.amazonaws.com": {false, true},
 		".eks.amazonaws.com": {}, ".ec2.internal": {}, "s3.us-west-2.amazonaws.com": {}, "": {}, vpc: {},

@@ -116,7 +116,7 @@ func (g *Group) names() []string {
 // stands. A file that is one group is picked by naming the file.
 func listed(groups []*Group) string {
 	readable := slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return !g.IsReadable() })
-	groups = append(readable, slices.DeleteFunc(slices.Clone(groups), (*Group).IsReadable)...)
+	groups = slices.Concat(readable, slices.DeleteFunc(slices.Clone(groups), (*Group).IsReadable))
 	uses := map[string]int{}
 	for _, g := range groups {
 		for _, name := range g.names() {

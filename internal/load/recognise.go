@@ -75,7 +75,8 @@ func isWorthReading(head string, size int64) bool {
 	if strings.Contains(head, "\x00") {
 		return false
 	}
-	return size <= maxSmall || text.Mentions(head, "format_version", "terraform_version", "Resources", "apiVersion", "LaunchTemplate")
+	return size <= maxSmall ||
+		text.Mentions(head, "format_version", "terraform_version", "Resources", "apiVersion", "LaunchTemplate")
 }
 
 // foreign is what a named file is, where it is none of ours.

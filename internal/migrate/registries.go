@@ -43,16 +43,10 @@ func (w *work) registries() *value.Value {
 	return all
 }
 
-// isItself reports whether an address in a hosts.toml is that of the registry.
-func isItself(host, address string) bool {
-	address = strings.TrimSuffix(strings.TrimPrefix(address, "https://"), "/")
-	return address == host || host == "docker.io" && address == "registry-1.docker.io"
-}
-
 // registry needs all the mirrors to share their authority and their login, and the registry behind them to have neither.
 func (w *work) registry(host string, hosts *value.Value) *value.Value {
 	tables, server := hosts.Delete("host"), hosts.Delete("server")
-	if server != nil && !isItself(host, server.Str()) {
+	if server != nil && !containerd.IsItself(host, server.Str()) {
 		return nil
 	}
 	registry, shared := value.NewMap(cmp.Or(tables, hosts).Where()), hosts
@@ -61,7 +55,7 @@ func (w *work) registry(host string, hosts *value.Value) *value.Value {
 		if !isOrdinaryMirror(address, table) || hosts.Len() > 0 {
 			return nil
 		}
-		isLast, itself := i == tables.Len()-1, isItself(host, address)
+		isLast, itself := i == tables.Len()-1, containerd.IsItself(host, address)
 		switch {
 		case isLast && itself && i > 0 && table.Len() == 0:
 			continue // containerd tries it last anyway.

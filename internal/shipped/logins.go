@@ -51,10 +51,7 @@ func registrySettings(doc *specfile.Doc) *value.Value {
 			registry.Get("auth").Put("ecr", regions)
 		}
 		if registry.Get("mirrors").Len() == 0 && (registry.Get("auth") != nil || registry.Get("ca") != nil) {
-			if host == "docker.io" {
-				host = "registry-1.docker.io"
-			}
-			registry.Put("itself", value.Of(registry.Where(), "https://"+host)).Delete("mirrors")
+			registry.Put("itself", value.Of(registry.Where(), "https://"+containerd.APIHost(host))).Delete("mirrors")
 		}
 	}
 	return registries

@@ -62,7 +62,8 @@ func (g *scanned) read(dir, source string) (hasSites bool) {
 			kind = kind[:strings.IndexAny(kind+" ", " \t\"")]
 			hasSites, g.consulted = hasSites || isReadType(kind) || kind == cluster, g.consulted || kind == vpc
 		} else {
-			hasSites = hasSites || strings.Contains(line, "=") && text.Mentions(strings.ToLower(line), "eks", "karpenter", "autoscaling")
+			isCall := strings.Contains(line, "=") && text.Mentions(strings.ToLower(line), "eks", "karpenter", "autoscaling")
+			hasSites = hasSites || isCall
 		}
 		rest = rest[i+1:]
 	}

@@ -68,7 +68,7 @@ func namesMirror(file shell.File) bool {
 	registry := path.Base(path.Dir(file.Path))
 	return slices.ContainsFunc(hosts.Get("host").Keys(), func(host string) bool {
 		address, err := url.Parse(host)
-		isItself := err == nil && (address.Host == registry || registry == "docker.io" && address.Host == "registry-1.docker.io")
+		isItself := err == nil && containerd.IsItself(registry, address.Host)
 		return !isItself && host != registry && !text.HasHole(registry)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
@@ -20,7 +21,7 @@ var badRegistry = finding.Define("bottlerocket-registry", diag.Warning,
 		"and finds credentials by the host that it then calls. kubelet gets ECR credentials only for an image that "+
 		"names ECR itself. A mirror that fails is skipped without a word, and the pull goes to the registry.")
 
-const dockerHub, dockerHubAPI = "docker.io", "registry-1.docker.io"
+const dockerHub = "docker.io"
 
 var isECR = lazyregexp.Whole(`[^.]+\.dkr[.-]ecr(-fips)?\..*`)
 
@@ -78,15 +79,8 @@ func (b *boot) credentials() []registryEntry { return b.entries("credentials", "
 // mayHave reports whether one of the entries may be for a host.
 func (b *boot) mayHave(entries []registryEntry, host string) bool {
 	return b.partial || slices.ContainsFunc(entries, func(e registryEntry) bool {
-		return e.host == "" || apiHost(e.host) == apiHost(host)
+		return e.host == "" || containerd.APIHost(e.host) == containerd.APIHost(host)
 	})
-}
-
-func apiHost(host string) string {
-	if host == dockerHub {
-		return dockerHubAPI
-	}
-	return host
 }
 
 func (b *boot) faultyRegistry(v *value.Value, format string, args ...any) *finding.Finding {
@@ -96,7 +90,7 @@ func (b *boot) faultyRegistry(v *value.Value, format string, args ...any) *findi
 func (b *boot) checkRegistries() {
 	mirrors, credentials := b.mirrors(), b.credentials()
 	b.checkEntries(mirrors, "mirror", func(host string) string { return host })
-	b.checkEntries(credentials, "credentials entry", apiHost)
+	b.checkEntries(credentials, "credentials entry", containerd.APIHost)
 	var mirrorHosts []string
 	for _, mirror := range mirrors {
 		if mirror.Kind() == value.Map && mirror.Get("endpoint") == nil && b.isWhole(mirror, "mirrors", "endpoint") {
@@ -112,7 +106,8 @@ func (b *boot) checkRegistries() {
 		b.checkLogin(login)
 		isMirror := slices.Contains(mirrorHosts, login.host) || slices.Contains(mirrorHosts, "")
 		// Docker Hub's credentials go into the directory of another host than its mirrors do.
-		if hasDefault && login.host != "" && apiHost(login.host) != dockerHubAPI && !isMirror && !b.mayHave(mirrors, login.host) {
+		isOther := login.host != "" && !containerd.IsItself(dockerHub, login.host)
+		if hasDefault && isOther && !isMirror && !b.mayHave(mirrors, login.host) {
 			b.faultyRegistry(login.registry, "credentials give %s a directory of its own under certs.d", login.host).
 				So(`on images that write hosts.toml its pulls skip the mirror for "*"`).Fixf("repeat the mirror for %s", login.host)
 		}

@@ -13,6 +13,20 @@ import (
 // HostsDir is where EKS images keep the settings of each registry.
 const HostsDir = "/etc/containerd/certs.d"
 
+// APIHost is the host that containerd asks for a registry's images.
+func APIHost(registry string) string {
+	if registry == "docker.io" {
+		return "registry-1.docker.io"
+	}
+	return registry
+}
+
+// IsItself reports whether an address in a registry's hosts.toml is the registry's own, and so no mirror.
+func IsItself(registry, address string) bool {
+	address = strings.TrimSuffix(strings.TrimPrefix(address, "https://"), "/")
+	return address == registry || address == APIHost(registry)
+}
+
 // HostsFault says why containerd does not read a TOML file below HostsDir, or gives "".
 func HostsFault(config *value.Value, release Release, name string) (cause, fix string) {
 	dirs := Effective(config, release).Get("plugins", release.table(Images), "registry", "config_path")
