@@ -127,6 +127,8 @@ func (s *Step) Subjects(kind EffectKind) []string {
 }
 
 // Does reports whether the step has an effect of the kind.
+//
+//go:noinline
 func (s *Step) Does(kind EffectKind) bool {
 	return slices.ContainsFunc(s.Effects, func(e Effect) bool { return e.Kind == kind })
 }

@@ -34,14 +34,15 @@ const (
 )
 
 func search(t text.Text, layers int) []Match {
-	found, likely := privateKeys(t), likelyIn(t)
+	plain := withoutCertificates(t)
+	found, likely := privateKeys(plain), likelyIn(plain)
 	start, end := 0, 0
-	for line := range strings.Lines(t.String()) {
-		if end += len(line); !strings.HasSuffix(strings.TrimRight(line, "\r\n"), `\`) || end == t.Len() {
-			found, start = append(found, likely.inLine(t.Slice(start, end))...), end
+	for line := range strings.Lines(plain.String()) {
+		if end += len(line); !strings.HasSuffix(strings.TrimRight(line, "\r\n"), `\`) || end == plain.Len() {
+			found, start = append(found, likely.inLine(plain.Slice(start, end))...), end
 		}
 	}
-	found = slices.Concat(found, nearNames(t), accounts(t))
+	found = slices.Concat(found, nearNames(plain), accounts(plain))
 	for at := 0; at < t.Len() && layers > 0; at++ {
 		length := base64Length(t.String()[at:])
 		if length >= minEncoded {
@@ -50,6 +51,17 @@ func search(t text.Text, layers int) []Match {
 		at += length
 	}
 	return found
+}
+
+// withoutCertificates puts an empty string for a cluster's CA, which is most of the bytes of most user data.
+func withoutCertificates(t text.Text) text.Text {
+	var b text.Builder
+	for before, rest, ok := t.Cut(encodedCertificate); ok; before, rest, ok = t.Cut(encodedCertificate) {
+		b.Add(before, text.Plain(`""`))
+		t = rest.From(base64Length(rest.String()))
+	}
+	b.Add(t)
+	return b.Text()
 }
 
 // base64Length measures the base64 that s starts with, which may be folded and indented.
@@ -154,13 +166,7 @@ type patterns struct {
 
 // likelyIn gives the patterns whose hints a text has, so that each of its lines is searched only for those.
 func likelyIn(t text.Text) (p patterns) {
-	var b strings.Builder
-	for line := range t.Lines() {
-		for _, piece := range besideCertificates(line) {
-			b.WriteString(piece.String())
-		}
-	}
-	lower := strings.ToLower(b.String())
+	lower := strings.ToLower(t.String())
 	for _, f := range forms {
 		if hinted(lower, f.hints) {
 			p.forms = append(p.forms, f)
@@ -175,21 +181,6 @@ func likelyIn(t text.Text) (p patterns) {
 }
 
 func (p patterns) inLine(line text.Text) (found []Match) {
-	for _, piece := range besideCertificates(line) {
-		found = append(found, p.inPiece(piece)...)
-	}
-	return found
-}
-
-// besideCertificates cuts out a cluster's CA, which is most of the bytes of most user data, and holds no secret.
-func besideCertificates(t text.Text) (pieces []text.Text) {
-	for before, rest, ok := t.Cut(encodedCertificate); ok; before, rest, ok = t.Cut(encodedCertificate) {
-		pieces, t = append(pieces, before), rest.From(base64Length(rest.String()))
-	}
-	return append(pieces, t)
-}
-
-func (p patterns) inPiece(line text.Text) (found []Match) {
 	lower := strings.ToLower(line.String())
 	for _, f := range p.forms {
 		if !hinted(lower, f.hints) {

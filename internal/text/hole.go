@@ -181,12 +181,16 @@ func cutHex(s string) (digits, rest string) {
 }
 
 // HasHole reports whether any part of s is unknown.
+//
+//go:noinline
 func HasHole(s string) bool {
 	_, start, _ := findHole(s)
 	return start >= 0
 }
 
 // IsHole reports whether s is one hole and nothing else. Such text could be of any type, or empty.
+//
+//go:noinline
 func IsHole(s string) bool {
 	_, length := readMarker(s)
 	return length > 0 && length == len(s)

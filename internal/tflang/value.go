@@ -150,6 +150,8 @@ func (v *Value) Decoded() (text.Text, bool) {
 }
 
 // Get follows attributes, and decimal indexes of lists. It gives nil where one is surely absent.
+//
+//go:noinline
 func (v *Value) Get(path ...string) *Value {
 	for _, name := range path {
 		v = v.member(name)

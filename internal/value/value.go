@@ -157,6 +157,8 @@ func (v *Value) Bool() (b, ok bool) { return v.IsTrue(), v.Kind() == Bool }
 func (v *Value) IsTrue() bool { return v.Kind() == Bool && v.number == 1 }
 
 // Items returns the items of a list.
+//
+//go:noinline
 func (v *Value) Items() []*Value {
 	if v.Kind() != List {
 		return nil
@@ -335,6 +337,8 @@ func (p Path) Pointer() string {
 }
 
 // String spells p with dots, for messages.
+//
+//go:noinline
 func (p Path) String() string { return strings.Join(p, ".") }
 
 // Leaves goes through the settings in v by key, with their paths below prefix. A setting is anything but a map

@@ -143,6 +143,17 @@ func unknownFile(name string) *inode {
 	return &inode{File: File{Path: name, Mode: fileMode}, content: &rope{last: text.Hole(text.Origin{}, "content of "+name)}}
 }
 
+// unseen stands in the log for the content of an unknownFile, whose hole is costly and seldom asked for.
+var unseen = &rope{}
+
+// outgoing is inode for a path whose content only the log will keep.
+func (f *FS) outgoing(name string) *inode {
+	if f.nodes.get(name) != nil || f.ruledOut(name) {
+		return f.inode(name)
+	}
+	return &inode{File: File{Path: name, Mode: fileMode}, content: unseen}
+}
+
 func (f *FS) ruledOut(name string) bool {
 	for dir := name; dir != "/"; {
 		dir = parent(dir)
@@ -175,7 +186,7 @@ func (f *FS) touch(name string, written bool) {
 
 // Write replaces a file's content and keeps its mode. It makes the directories above.
 func (f *FS) Write(name string, content text.Text, at text.Origin) {
-	f.write(f.inode(f.resolve(name)), &rope{last: content}, at)
+	f.write(f.outgoing(f.resolve(name)), &rope{last: content}, at)
 }
 
 // Append adds to a file. What an unknown file held stays as a hole on a line of its own.
@@ -279,7 +290,7 @@ func (f *FS) remove(name string, at text.Origin) {
 	for _, child := range f.names(name) {
 		f.remove(child, at)
 	}
-	old := f.inode(name)
+	old := f.outgoing(name)
 	f.put(&inode{File: File{Path: name, At: at, Exists: No}})
 	if old.Exists != No && !old.Mode.IsDir() {
 		f.record(Change{Path: name, Removed: true, At: at}, old.content, nil)
@@ -335,6 +346,9 @@ func (f *FS) History(name string) []Change {
 	var changes []Change
 	for _, c := range f.log {
 		if c.Path == name {
+			if c.before == unseen {
+				c.before = unknownFile(name).content
+			}
 			c.Before, c.After = c.before.text(), c.after.text()
 			changes = append(changes, c.Change)
 		}

@@ -156,8 +156,8 @@ func (m *Manager) unitFiles(name string) (files []shell.File, found bool) {
 			continue
 		}
 		for _, name := range names {
-			if file := m.FS.Stat(dir + "/" + name); !found && file.Written() {
-				files, found = append(files, file), true
+			if own := dir + "/" + name; !found && m.FS.Knows(own) && m.FS.Stat(own).Written() {
+				files, found = append(files, m.FS.Stat(own)), true
 			}
 			dropInDirs = append(dropInDirs, dir+"/"+name+".d")
 		}
