@@ -74,7 +74,8 @@ func Field(name string, v text.Text) []Match {
 
 // endsLikeSecret spares nearly all names the patterns.
 func endsLikeSecret(name string) bool {
-	return slices.ContainsFunc(nameEnds, func(end string) bool {
+	// By itself, "key" is a taint's or a tag's.
+	return name != "key" && slices.ContainsFunc(nameEnds, func(end string) bool {
 		return len(name) >= len(end) && strings.EqualFold(name[len(name)-len(end):], end)
 	})
 }

@@ -57,11 +57,12 @@ func (b *Builder) AddString(s string) { b.Add(Plain(s)) }
 
 // AddAt is Add of At, which spares a long text an allocation for each piece.
 func (b *Builder) AddAt(origin Origin, s string) {
-	if b.s.Len() == 0 || s == "" {
+	switch {
+	case b.s.Len() == 0:
 		b.Add(At(origin, s))
-		return
+	case s != "":
+		b.copy(Text{s: s, spans: []span{{origin: origin, pinned: true}}})
 	}
-	b.copy(Text{s: s, spans: []span{{origin: origin, pinned: true}}})
 }
 
 func (b *Builder) copy(part Text) {

@@ -38,16 +38,17 @@ func EncodeJSON(v *Value, indent string) text.Text {
 }
 
 func encodeJSON(b *text.Builder, v *Value, indent, newline string) {
-	if v.Kind() == String && isPlainASCII(v.text.String()) {
-		b.AddAt(v.text.Origin(), `"`)
-		b.Add(v.text, text.Plain(`"`))
-		return
-	}
 	if v.Kind() < List {
-		b.Add(scalarText(v, jsonEscape))
+		if v.Kind() == String && isPlainASCII(v.text.String()) {
+			b.AddAt(v.text.Origin(), `"`)
+			b.Add(v.text)
+			b.AddAt(punctuationOf(v), `"`)
+		} else {
+			b.Add(scalarText(v, jsonEscape))
+		}
 		return
 	}
-	brackets, colon := "[]", ": "
+	brackets, colon, own := "[]", ": ", punctuationOf(v)
 	if v.kind == Map {
 		brackets = "{}"
 	}
@@ -58,23 +59,33 @@ func encodeJSON(b *text.Builder, v *Value, indent, newline string) {
 	deeper := newline + indent
 	for i := range v.Len() {
 		if i > 0 {
-			b.AddString(",")
+			b.AddAt(own, ",")
 		}
-		b.AddString(deeper)
+		b.AddAt(own, deeper)
 		member := v.member(i)
 		if v.kind == Map && isPlainASCII(v.keys[i]) {
 			b.AddAt(member.Where(), `"`)
 			b.AddAt(member.Where(), v.keys[i])
-			b.Add(text.Plain(`"`), text.Plain(colon))
+			b.AddAt(own, `"`)
+			b.AddAt(own, colon)
 		} else if v.kind == Map {
 			b.Add(quote(text.At(member.Where(), v.keys[i]), jsonEscape), text.Plain(colon))
 		}
 		encodeJSON(b, member, indent, deeper)
 	}
 	if v.Len() > 0 {
-		b.AddString(newline)
+		b.AddAt(own, newline)
 	}
-	b.AddString(brackets[1:])
+	b.AddAt(own, brackets[1:])
+}
+
+// punctuationOf gives a program's value its own origin throughout, which makes a page of defaults one span.
+// No user wrote any.
+func punctuationOf(v *Value) text.Origin {
+	if v.Origin.IsUser() {
+		return text.Origin{}
+	}
+	return v.Origin
 }
 
 // String shows v to people on one line: a string as it is, and anything else as JSON.
