@@ -20,6 +20,8 @@ type InPlace struct {
 	Unread int `json:"unread"`
 	// Untyped counts those of the others that name no AMI type, and are on AL2 if they were made before Kubernetes 1.30.
 	Untyped int `json:"untyped"`
+	// HalfMoved names those of the others that are on AL2023 and fail, because their user data is still AL2's.
+	HalfMoved []string `json:"halfMoved,omitempty"`
 	// Files are for the caller to write. They are the user's own bytes, so nothing in them is masked.
 	Files []FixedFile `json:"-"`
 }
@@ -43,7 +45,10 @@ func MigrateFS(ctx context.Context, fsys fs.FS, path string, options FSOptions) 
 	if err != nil {
 		return nil, public(err)
 	}
-	all := &InPlace{Groups: each(result.Moves, moved), Others: result.Others, Unread: result.Unread, Untyped: result.Untyped}
+	all := &InPlace{
+		Groups: each(result.Moves, moved), Others: result.Others, Unread: result.Unread, Untyped: result.Untyped,
+		HalfMoved: result.HalfMoved,
+	}
 	for _, change := range result.Changes {
 		all.Files = append(all.Files, FixedFile(change))
 	}

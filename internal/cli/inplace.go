@@ -33,7 +33,7 @@ func (a *app) migrateInPlace(ctx context.Context, path string, flags *reading, a
 	}
 	moved := a.stderr.moves(result.Groups)
 	a.stderr.inPlaceSummary(result, moved, changes, asPatch)
-	if moved < len(result.Groups) {
+	if moved < len(result.Groups) || len(result.HalfMoved) > 0 {
 		return errFound
 	}
 	return nil
@@ -77,6 +77,10 @@ func (p *printer) inPlaceSummary(result *nodeboot.InPlace, moved int, changes []
 	}
 	if moved > 0 {
 		p.paragraph("", "", "Their nodes will be replaced when this is deployed. Try one group first.")
+	}
+	for _, name := range result.HalfMoved {
+		p.paragraph("", "", "The image of "+name+" is AL2023 already, and its user data is still AL2's, so it does not boot. "+
+			"Put the AL2 image back and run this again, or leave out --in-place to get a spec.")
 	}
 	if result.Untyped > 0 {
 		p.paragraph("", "", "For lack of an AMI type, AL2023 is assumed for "+plural(result.Untyped, "node group")+

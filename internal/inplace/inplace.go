@@ -6,6 +6,7 @@
 package inplace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Result struct {
 	Others, Unread int
 	// Untyped counts those of the others that may be on AL2 after all.
 	Untyped int
+	// HalfMoved names those of the others whose user data is still AL2's.
+	HalfMoved []string
 }
 
 // state is the groups of the files after some edits, by their keys.
@@ -105,6 +108,8 @@ func (r *run) choose(groups []reread.Group) *Result {
 			result.Others++
 			if b.MayBeOnAL2() {
 				result.Untyped++
+			} else if b.IsHalfMoved() {
+				result.HalfMoved = append(result.HalfMoved, cmp.Or(b.Name, b.At.File()))
 			}
 		}
 	}

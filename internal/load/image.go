@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nodeboot/nodeboot/internal/boot"
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/distro"
 	"github.com/nodeboot/nodeboot/target"
@@ -32,4 +33,10 @@ func (g Group) HasDefaultImage() bool { return g.Carried != nil && g.Carried.Sou
 func (b *Booted) MayBeOnAL2() bool {
 	return b.HasDefaultImage() && b.Group.Stated.OS == "" && b.Target.OS == target.AL2023 &&
 		b.Node.Stated.Kubernetes <= distro.For(target.AL2).Latest
+}
+
+// IsHalfMoved reports a group that fails on AL2023 with user data that is still AL2's.
+func (b *Booted) IsHalfMoved() bool {
+	written, sure := boot.Likeliest(b.UserData)
+	return sure && written == target.AL2 && b.Target.OS == target.AL2023 && b.Carried != nil && b.Fails()
 }

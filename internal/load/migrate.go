@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeboot/nodeboot/internal/boot"
 	"github.com/nodeboot/nodeboot/internal/migrate"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/target"
@@ -25,12 +24,10 @@ func (in Input) BootToMigrate() (*Booted, migrate.Deployment, error) {
 }
 
 func (in Input) migratable(b *Booted) (*Booted, error) {
-	written, sure := boot.Likeliest(b.UserData)
-	imageHasMoved := sure && written == target.AL2 && b.Target.OS == target.AL2023
-	if imageHasMoved && b.Carried != nil && in.Target.OS == "" && b.Fails() {
+	if b.IsHalfMoved() && in.Target.OS == "" {
 		return nil, fmt.Errorf("%s, group %s: the image is AL2023 already, and the user data is still AL2's; "+
 			"give --os al2, --kubernetes with the version that it was written for, and --to-kubernetes %s",
-			in.Path, b.Name, b.Target.Kubernetes)
+			b.At.File(), b.Name, b.Target.Kubernetes)
 	}
 	switch b = b.withoutAdditions(); {
 	case b.Target.OS == target.Windows:
