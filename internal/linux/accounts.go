@@ -61,12 +61,11 @@ func AccountCreator(calls []*shell.Call, name string) *shell.Call {
 		if !text.OneOf(c.Name, accountCommands) {
 			continue
 		}
-		o := c.Options("bcdefgGkKlnpsu", "comment gid groups home home-dir ingroup login new-name shell uid")
+		// An option that is taken for a switch only makes its value one more name.
+		o := c.Options("cdgGsu", "comment gid groups home home-dir ingroup login new-name shell uid")
 		names := o.Words()
 		if strings.HasSuffix(c.Name, "mod") {
-			names = o.Values("l", "login", "n", "new-name")
-		} else if len(c.Args) > 0 {
-			names = append(names, c.Args[len(c.Args)-1].String()) // For these commands -f, -l and -n take no value.
+			names = c.Options("ln", "login new-name").Values("l", "login", "n", "new-name")
 		}
 		if slices.Contains(names, name) {
 			return c

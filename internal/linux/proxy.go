@@ -76,23 +76,34 @@ func couldBeAnything(entry string) bool {
 	return text.StartsWithHole(entry) && !fromMetadata
 }
 
-// awsDomain matches a domain above all of a region's endpoints, or else one endpoint, whose service it captures.
-var awsDomain = lazyregexp.New(`^(?:(?:\*?\.)?(?:[a-z]+(?:-[a-z]+)+-\d\.)?|(.+)\.[^.]+\.)amazonaws\.com(?:\.cn)?(?::443)?$`)
+var (
+	// awsDomain matches a domain above all of a region's endpoints, or else one endpoint, whose service it captures.
+	awsDomain = lazyregexp.New(`^(?:(?:\*?\.)?(?:[a-z]+(?:-[a-z]+)+-\d\.)?|(.+)\.[^.]+\.)amazonaws\.com(?:\.cn)?(?::443)?$`)
+	// otherDomain matches the domains of the other partitions, and that of the dual-stack endpoints.
+	otherDomain = lazyregexp.New(`\b(?:amazonaws\.eu|c2s\.ic\.gov|sc2s\.sgov\.gov|csp\.hci\.ic\.gov|cloud\.adc-e\.uk|api\.aws)\b`)
+)
 
-// MayBypassProxy reports whether entries of NO_PROXY may exempt an AWS service, such as "ec2", in some region.
-// The answer decides rendered bytes on AL2023.
-func MayBypassProxy(noProxy []string, service string) bool {
+// BypassesProxy reports whether an entry of NO_PROXY exempts an AWS service, such as "ec2", in some region under
+// amazonaws.com. The answer decides rendered bytes on AL2023, so it must never change.
+func BypassesProxy(noProxy []string, service string) bool {
 	return slices.ContainsFunc(noProxy, func(entry string) bool {
 		entry = strings.TrimSpace(entry)
-		if entry == "*" || couldBeAnything(strings.TrimLeft(entry, "*.")) {
-			return true
-		}
 		match := awsDomain().FindStringSubmatch(entry)
 		if match == nil {
-			return false
+			return entry == "*"
 		}
 		// ECR's endpoints are api.ecr and ACCOUNT.dkr.ecr.
 		return match[1] == "" || match[1] == service || service == "ecr" && strings.HasSuffix(match[1], ".ecr")
+	})
+}
+
+// MayBypassProxy is BypassesProxy for findings. It also counts AWS's other domains, and entries that are not known.
+func MayBypassProxy(noProxy []string, service string) bool {
+	return slices.ContainsFunc(noProxy, func(entry string) bool {
+		entry = otherDomain().ReplaceAllString(strings.TrimSpace(entry), "amazonaws.com")
+		host := strings.TrimLeft(entry, "*.")
+		return BypassesProxy([]string{entry}, service) || couldBeAnything(host) ||
+			text.HasHole(host) && strings.HasPrefix(host, service+".")
 	})
 }
 

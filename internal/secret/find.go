@@ -58,7 +58,8 @@ func withoutCertificates(t text.Text) text.Text {
 	var b text.Builder
 	for before, rest, ok := t.Cut(encodedCertificate); ok; before, rest, ok = t.Cut(encodedCertificate) {
 		b.Add(before, text.Plain(`""`))
-		t = rest.From(base64Length(rest.String()))
+		line, _, _ := strings.Cut(rest.String(), "\n") // The first word of the next line may look like more of it.
+		t = rest.From(base64Length(line))
 	}
 	b.Add(t)
 	return b.Text()

@@ -1,12 +1,23 @@
 package secret_test
 
 import (
+	"encoding/base64"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nodeboot/nodeboot/internal/secret"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
+
+// A cluster's CA is skipped, and usually has no padding to end it.
+func TestTheLineAfterACertificateIsSearched(t *testing.T) {
+	ca := base64.StdEncoding.EncodeToString([]byte("-----BEGIN CERTIFICATE-----" + strings.Repeat("abc", 40)))
+	found := secret.In(text.Plain("CA=" + ca + "\nPASSWORD=Tr0ub4dor\n"))
+	if len(found) != 1 || found[0].Text.String() != "Tr0ub4dor" {
+		t.Errorf("found %v", found)
+	}
+}
 
 func TestWhatIsReported(t *testing.T) {
 	// The samples are put together here, so that scanners do not take this file for a leak.

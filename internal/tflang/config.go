@@ -27,8 +27,6 @@ type Provider interface {
 	Function(w *World, name string, args []*Value, at text.Origin) *Value
 	// Models reports a module that Attribute stands in for, so that an installed copy is not read.
 	Models(source string) bool
-	// Matters reports a module that may have sites of interest, itself or below. Any other is parsed only for its outputs.
-	Matters(dir string) bool
 }
 
 // Loader reads and parses each file once. It is not safe for concurrent use.

@@ -14,7 +14,6 @@ type noProvider struct{}
 
 func (noProvider) Attribute(*tflang.Instance, string) *tflang.Value { return nil }
 func (noProvider) Models(string) bool                               { return false }
-func (noProvider) Matters(string) bool                              { return true }
 
 func (noProvider) Function(*tflang.World, string, []*tflang.Value, text.Origin) *tflang.Value {
 	return nil

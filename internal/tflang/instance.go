@@ -111,9 +111,6 @@ func (m *Module) instance(b *Block, s scope, key, subscript string, standIn *Cau
 	}
 	v := NewObject(b.At, in.Get)
 	if n := m.children[b]; n != nil {
-		if n.load != nil {
-			n.load()
-		}
 		in.child = newModule(m.w, n, in)
 		v = in.child.outputs(b.At)
 	}

@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -46,8 +45,6 @@ type node struct {
 	children  map[*Block]*node
 	// unread says why a module that should be at hand is not read.
 	unread map[*Block]*Cause
-	// load is set for a module that does not matter. It has no config until that is called.
-	load func()
 }
 
 // IsVarFile reports whether a file's name is that of variable values.
@@ -152,10 +149,6 @@ func (r *Root) grow(n *node, above []string) *node {
 			}
 		}
 		dir := path.Join(r.workingDir, child.path)
-		load := func() {
-			child.config = r.loader.config(dir)
-			r.grow(child, above)
-		}
 		r.modules++
 		switch {
 		case slices.Contains(above, dir):
@@ -164,13 +157,11 @@ func (r *Root) grow(n *node, above []string) *node {
 			n.unread[b] = limitCause(fmt.Sprintf("modules nest more than %d deep, or are more than %d", maxModuleDepth, MaxModules))
 		case r.blocks > maxBlocks:
 			n.unread[b] = limitCause(fmt.Sprintf("the modules declare more than %d resources", maxBlocks))
-		case !r.loader.provider.Matters(dir):
-			n.children[b], child.load = child, sync.OnceFunc(load)
 		case len(r.loader.config(dir).blocks) == 0:
 			n.unread[b] = noModule(dir)
 		default:
-			n.children[b] = child
-			load()
+			child.config = r.loader.config(dir)
+			n.children[b] = r.grow(child, above)
 		}
 	}
 	return n
@@ -191,14 +182,14 @@ type Site struct {
 	calls     []*Block
 }
 
-// Sites lists all that the root and the modules that matter declare.
+// Sites lists all that the root and its modules declare.
 func (r *Root) Sites() []Site { return r.appendSites(nil, r.tree, nil) }
 
 func (r *Root) appendSites(sites []Site, n *node, calls []*Block) []Site {
 	for _, b := range n.order {
 		if child := n.children[b]; child == nil {
 			sites = append(sites, r.site(n, b, calls))
-		} else if child.load == nil {
+		} else {
 			sites = r.appendSites(sites, child, append(slices.Clip(calls), b))
 		}
 	}

@@ -14,9 +14,8 @@ import (
 
 // scanned is what the text of a module shows before it is parsed. Most modules have nothing to do with nodes.
 type scanned struct {
-	// nodes is set where it may make nodes or a cluster, and consulted where a group of another module may need its sites.
-	nodes, consulted bool
-	calls            []string
+	marked bool
+	calls  []string
 }
 
 var (
@@ -35,59 +34,34 @@ func (r *reader) scan(dir string) *scanned {
 	if g := r.modules[dir]; g != nil {
 		return g
 	}
-	g, sources := &scanned{}, r.loader.Sources(dir)
+	g := &scanned{}
 	r.modules[dir] = g
-	hasSites := false
-	for _, source := range sources {
-		hasSites = g.read(dir, source) || hasSites
+	for _, source := range r.loader.Sources(dir) {
+		g.marked = g.marked || isMarked(source)
+		for i := strings.Index(source, "source"); i >= 0; i = strings.Index(source, "source") {
+			line := source[strings.LastIndexByte(source[:i], '\n')+1 : i]
+			if match := localCall().FindStringSubmatch(source[i:]); match != nil && !strings.ContainsAny(line, "#/") {
+				g.calls = append(g.calls, path.Join(dir, match[1]))
+			}
+			source = source[i+1:]
+		}
 	}
 	_, notInstalled := fs.Stat(r.FS, path.Join(dir, ".terraform/modules"))
-	g.nodes = notInstalled == nil || hasSites && slices.ContainsFunc(sources, isMarked)
-	g.consulted = g.consulted || g.nodes || hasSites || len(sources) == 0
+	g.marked = g.marked || notInstalled == nil
 	return g
 }
 
-// read notes the calls of a file, and reports whether it may have a site that is read.
-func (g *scanned) read(dir, source string) (hasSites bool) {
-	// The word is also the end of "resource".
-	for rest := source; strings.Contains(rest, "source"); {
-		i := strings.Index(rest, "source")
-		before := rest[strings.LastIndexByte(rest[:i], '\n')+1 : i]
-		line, _, _ := strings.Cut(rest[i:], "\n")
-		if match := localCall().FindStringSubmatch(line); match != nil && !strings.ContainsAny(before, "#/") {
-			g.calls = append(g.calls, path.Join(dir, match[1]))
-		}
-		if strings.HasSuffix(before, "re") {
-			kind := strings.TrimLeft(line[len("source"):], " \t\"")
-			kind = kind[:strings.IndexAny(kind+" ", " \t\"")]
-			hasSites, g.consulted = hasSites || isReadType(kind) || kind == cluster, g.consulted || kind == vpc
-		} else {
-			isCall := strings.Contains(line, "=") && text.Mentions(strings.ToLower(line), "eks", "karpenter", "autoscaling")
-			hasSites = hasSites || isCall
-		}
-		rest = rest[i+1:]
-	}
-	// A file that cannot be read is empty here.
-	return hasSites || source == "" || strings.Contains(source, "module") && setsGroups(source)
-}
+// mayMakeNodes reports whether a module, or one that it calls, may make nodes. It only picks the roots: below one, every
+// module is parsed, since a plain wrapper may call an installed module that makes nodes.
+func (r *reader) mayMakeNodes(dir string) bool { return r.reachesMark(dir, map[string]bool{}) }
 
-// mayMakeNodes reports whether a module, or one that it calls, may make nodes.
-func (r *reader) mayMakeNodes(dir string) bool {
-	return r.reaches(dir, map[string]bool{}, func(g *scanned) bool { return g.nodes })
-}
-
-// Matters implements tflang.Provider.
-func (p provider) Matters(dir string) bool {
-	return p.reaches(dir, map[string]bool{}, func(g *scanned) bool { return g.consulted })
-}
-
-func (r *reader) reaches(dir string, visited map[string]bool, wanted func(*scanned) bool) bool {
+func (r *reader) reachesMark(dir string, visited map[string]bool) bool {
 	if visited[dir] || len(visited) > tflang.MaxModules {
 		return false
 	}
 	visited[dir] = true
 	g := r.scan(dir)
-	return wanted(g) || slices.ContainsFunc(g.calls, func(callee string) bool { return r.reaches(callee, visited, wanted) })
+	return g.marked || slices.ContainsFunc(g.calls, func(callee string) bool { return r.reachesMark(callee, visited) })
 }
 
 // moduleDirs lists the modules that may make nodes, and those that some module calls.
@@ -100,7 +74,7 @@ func (r *reader) moduleDirs() (dirs []string, called map[string]bool) {
 	}
 	for _, name := range r.Named {
 		if dir := r.moduleOf(name); path.Base(name) != tflang.TerragruntFile {
-			all[dir], r.scan(dir).nodes = true, true
+			all[dir], r.scan(dir).marked = true, true
 		}
 	}
 	called = map[string]bool{}

@@ -39,13 +39,8 @@ func isRead(site tflang.Site) bool {
 	if site.Type == module {
 		return modelOf(site.Source) != unmodelled || mayHoldNodes(site)
 	}
-	return isReadType(site.Type)
-}
-
-func isReadType(resource string) bool {
-	return manifestArguments[resource] != "" || slices.Contains([]string{
-		launchTemplate, launchConfiguration, instance, nodeGroup, awsccNodeGroup, scalingGroup, helmRelease,
-	}, resource)
+	return isTemplate(site) || manifestArguments[site.Type] != "" ||
+		slices.Contains([]string{instance, nodeGroup, awsccNodeGroup, scalingGroup, helmRelease}, site.Type)
 }
 
 // read adds the groups of all the instances of a site.
