@@ -151,35 +151,6 @@ func (f *hclFile) itemAround(offset int) (found *item) {
 	return found
 }
 
-// conditionAround gives the outermost conditional expression that holds an offset within its attribute, or nil.
-func (f *hclFile) conditionAround(offset int) hclsyntax.Expression {
-	it := f.itemAround(offset)
-	for _, n := range f.nodes {
-		if condition, ok := n.(*hclsyntax.ConditionalExpr); ok && it != nil && start(n) >= it.from && holds(n, offset) {
-			return condition
-		}
-	}
-	return nil
-}
-
-// results lists the parts of an expression whose value may be that of the whole.
-func results(e hclsyntax.Expression) []hclsyntax.Expression {
-	switch e := e.(type) {
-	case nil:
-		return nil
-	case *hclsyntax.ParenthesesExpr:
-		return results(e.Expression)
-	case *hclsyntax.ConditionalExpr:
-		return append(results(e.TrueResult), results(e.FalseResult)...)
-	case *hclsyntax.FunctionCallExpr:
-		// The last argument of these is the default.
-		if text.OneOf(e.Name, "try lookup") && len(e.Args) > 0 {
-			return results(e.Args[len(e.Args)-1])
-		}
-	}
-	return []hclsyntax.Expression{e}
-}
-
 // objectAt gives the block or the object that starts at an origin. Of a call of merge it gives the last object.
 func objectAt(at text.Origin) (*object, error) {
 	f, offset, err := hclAt(at)

@@ -92,7 +92,7 @@ func (p *planner) images(all []text.Text) error {
 	return nil
 }
 
-// rename edits one word of an image. In Terraform it also edits the other results of a condition that chooses the word.
+// rename edits one word of an image. In Terraform it also edits the other results of an expression that chooses the word.
 func (p *planner) rename(word text.Text) error {
 	e, err := edit.Replace(word, p.successor(word.String()))
 	if err != nil {
@@ -103,7 +103,7 @@ func (p *planner) rename(word text.Text) error {
 		return p.putWords(e) // It is YAML, which has no conditions.
 	}
 	edits := []edit.Edit{e}
-	for _, result := range results(f.conditionAround(e.From)) {
+	for _, result := range f.alternativesTo(e.From) {
 		for _, at := range al2Image().FindAllStringIndex(f.source(result), -1) {
 			from, to := start(result)+at[0], start(result)+at[1]
 			edits = append(edits, edit.Edit{File: e.File, From: from, To: to, Text: p.successor(f.String()[from:to])})

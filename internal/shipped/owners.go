@@ -62,7 +62,7 @@ func (p *Programs) reportOwner(file *value.Value, kind, name string, exists shel
 			f.As(diag.Note)
 		}
 	case exists == shell.No:
-		f := n.Findings.Add(ownerMissing, at, "nothing creates the %s %s, the owner of %s", kind, name, filePath).
+		f := n.Findings.Add(ownerMissing, at, "nothing has created the %s %s, the owner of %s", kind, name, filePath).
 			So("the node stays out unless its image has that %s", kind).About(finding.File, filePath).Fixf("%s, or correct owner", add)
 		// Karpenter also launches images of one's own, unless its alias pins a release.
 		if n.Target.Launch != target.Managed && n.Target.AMIRelease == "" {

@@ -258,7 +258,7 @@ func IsSpec(content string) bool {
 	isUserData := slices.ContainsFunc([]string{"#!", "mime-version", "content-type", "<powershell>"}, func(opening string) bool {
 		return strings.HasPrefix(start, opening)
 	})
-	if isUserData || !text.Mentions(content, "odeboot", "launch:", "launch :", `launch"`, "launch'") {
+	if isUserData || !text.Mentions(content, "odeboot", "launch:", "launch ", "launch\t", `launch"`, "launch'") {
 		return false
 	}
 	for line := range strings.Lines(content) {

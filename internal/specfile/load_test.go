@@ -158,10 +158,11 @@ func TestSavedFormsGiveOneSpec(t *testing.T) {
 
 func TestIsSpec(t *testing.T) {
 	for src, want := range map[string]bool{
-		"# comment\nnodeboot: v1\nos: [":         true,
-		"#!/bin/sh\nnodeboot: v1":                false,
-		"jobs:\n  nodeboot: {runs-on: ubuntu}":   false,
-		"#cloud-config\nruncmd: ['nodeboot: x']": false,
+		"# comment\nnodeboot: v1\nos: [":                  true,
+		"os: al2023\nlaunch  : managed\nkubernetes: 1.34": true,
+		"#!/bin/sh\nnodeboot: v1":                         false,
+		"jobs:\n  nodeboot: {runs-on: ubuntu}":            false,
+		"#cloud-config\nruncmd: ['nodeboot: x']":          false,
 	} {
 		if specfile.IsSpec(src) != want {
 			t.Errorf("%q: want %v", src, want)
