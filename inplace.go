@@ -49,6 +49,7 @@ func MigrateFS(ctx context.Context, fsys fs.FS, path string, options FSOptions) 
 		Groups: each(result.Moves, moved), Others: result.Others, Unread: result.Unread, Untyped: result.Untyped,
 		HalfMoved: result.HalfMoved,
 	}
+	secret.Hide(&all.HalfMoved)
 	for _, change := range result.Changes {
 		all.Files = append(all.Files, FixedFile(change))
 	}

@@ -83,6 +83,24 @@ func (t *trial) isFixed(g *group) bool {
 	return slices.ContainsFunc(t.fixes, func(p *proposal) bool { return p.isFor(g) })
 }
 
+// curedLines gives the lines of the faults that a twin has lost, of the kinds that are being fixed. Only these show that
+// an edit is for it, since its origins point at the first root's files.
+func (t *trial) curedLines(old, now *group) map[line]bool {
+	lines := map[line]bool{}
+	for _, f := range old.findings {
+		isAlike := func(other *finding.Finding) bool { return kindOf(other) == kindOf(f) }
+		fixesAlike := func(p *proposal) bool {
+			return slices.ContainsFunc(p.faults, func(other fault) bool { return isAlike(other.Finding) })
+		}
+		if old.Twin && slices.ContainsFunc(t.fixes, fixesAlike) && !slices.ContainsFunc(now.findings, isAlike) {
+			lines[lineOf(f.At)] = true
+		}
+	}
+	return lines
+}
+
+func lineOf(at text.Origin) line { return line{at.Place().File, at.Place().Line} }
+
 // surplus gives the findings that a group has beyond those that were to remain. Among several of one kind, those
 // that are beyond cannot be told from the others, and the first count.
 func (t *trial) surplus(g *group) (surplus []*finding.Finding) {
@@ -136,8 +154,8 @@ func (t *trial) judge(g *group) string {
 	case g.coverage != old.coverage && (old.coverage == load.Full || g.coverage == load.None):
 		return "after the edit, less of " + g.Label() + " could be read"
 	}
-	// A name may pick one of the roots that had the group alike, and the edit was for that one.
-	isFixed := t.isFixed(g) && (g.Picked || !old.Picked)
+	cured := t.curedLines(old, g)
+	isFixed := t.isFixed(g) || len(cured) > 0
 	if !isFixed && old.userData != g.userData && g.coverage == load.None {
 		return g.Label() + " shares the text, and cannot be read"
 	}
@@ -145,7 +163,7 @@ func (t *trial) judge(g *group) string {
 		switch {
 		case !isFixed:
 			return fmt.Sprintf("%s shares the text without the fault, and its %s would change", g.Label(), c.Name())
-		case t.displaces(c) && (c.Path[0] != "cluster" || old.verdict != node.StaysOut):
+		case t.displaces(c) && !cured[lineOf(rules.Written(c.From))] && (c.Path[0] != "cluster" || old.verdict != node.StaysOut):
 			return fmt.Sprintf("the edit would also change %s, which is set at %s", c.Name(), rules.Written(c.From))
 		}
 	}

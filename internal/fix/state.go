@@ -147,7 +147,7 @@ func (r *run) describe(s *state, tree *load.Tree, found *finding.List, b *load.B
 	return g
 }
 
-// line is a line of a file, by that file's absolute name.
+// line is a line of a file. Across readings, the file's name must be absolute.
 type line struct {
 	file   string
 	number int

@@ -56,11 +56,6 @@ func (r *run) edit(moves []*Move, inEntry bool) (*state, error) {
 		if now, err = r.after(now, edits); err != nil {
 			return nil, err
 		}
-		for key := range planned {
-			if g, found := now.groups[key]; found && !g.Picked {
-				return nil, errors.New("another root has the same group, and would be edited; give this root's directory as the path")
-			}
-		}
 	}
 }
 

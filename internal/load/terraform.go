@@ -50,6 +50,7 @@ func (l *loader) readTerraform(files []file) tfsource.Result {
 	}
 	onlyNamed := len(tree.Named) == len(tree.Files)
 	tree.Files = distinct(append(tree.Files, l.environments(tree.Named)...))
+	tree.Picked = l.Name
 	read := tfsource.Read(l.ctx, tree)
 	r := l.carried(&read.File, onlyNamed)
 	own := func(g *Group) bool {

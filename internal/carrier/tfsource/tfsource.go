@@ -33,7 +33,9 @@ type Tree struct {
 	Named, Links []string
 	// Roots are the root modules that the user has named, each with one set of .tfvars files.
 	Roots []Root
-	Helm  helm.Renderer
+	// Picked is the name that the user asks for. The group of a root that it names is merged with no other.
+	Picked string
+	Helm   helm.Renderer
 	// Target gives what the user says of a group that is made of some files. It may be nil.
 	Target func(files []string) target.Target
 }
@@ -261,7 +263,10 @@ func (r *reader) distinct() []*carrier.Group {
 		if r.Target != nil {
 			same += fmt.Sprint(r.Target(f.Files))
 		}
-		f.Aliases = append(f.Aliases, f.Name, f.root.label()+":"+f.Name)
+		inRoot := f.root.label() + ":" + f.Name
+		if f.Aliases = append(f.Aliases, f.Name, inRoot); inRoot == r.Picked {
+			same += inRoot
+		}
 		if twin, ok := first[p][same]; ok {
 			twin.Files, twin.Aliases = append(twin.Files, f.Files...), append(twin.Aliases, f.Aliases...)
 			twin.Dormant, twin.Deployments = twin.Dormant && f.Dormant, append(twin.Deployments, f.Deployments...)
