@@ -17,8 +17,8 @@ func (f *hclFile) alternativesTo(offset int) []hclsyntax.Expression {
 		if it == nil || !holds(n, offset) {
 			continue
 		}
-		all := results(e)
-		if len(all) > 1 && slices.ContainsFunc(all, func(r hclsyntax.Expression) bool { return holds(r, offset) && start(r) >= it.from }) {
+		isChosen := func(result hclsyntax.Expression) bool { return holds(result, offset) && start(result) >= it.from }
+		if all := results(e); len(all) > 1 && slices.ContainsFunc(all, isChosen) {
 			return all
 		}
 	}
