@@ -1,7 +1,6 @@
 package nodeboot
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"slices"
@@ -79,7 +78,7 @@ func effect(pair fix.Pair) Effect {
 	before, after := pair.Before.Boot(), pair.After.Boot()
 	d := difference(before, after.Node, compare.Nodes(before.Node, after.Node))
 	e := Effect{
-		Name: cmp.Or(after.Name, after.At.File()), File: after.At.File(), Changes: d.changes(),
+		Name: after.Label(), File: after.At.File(), Changes: d.changes(),
 		Replaced: before.UserData.String() != after.UserData.String() || len(d.User) > 0,
 	}
 	if before.MayBeOnAL2() {

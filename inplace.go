@@ -1,7 +1,6 @@
 package nodeboot
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 
@@ -58,7 +57,7 @@ func MigrateFS(ctx context.Context, fsys fs.FS, path string, options FSOptions) 
 
 func moved(m *inplace.Move) MovedGroup {
 	b := m.Before
-	g := MovedGroup{Name: cmp.Or(b.Name, b.At.File()), Origin: originOf(b.At)}
+	g := MovedGroup{Name: b.Label(), Origin: originOf(b.At)}
 	if m.After == nil {
 		g.Reason = text.Reveal(m.Reason.Error())
 	} else {

@@ -4,6 +4,7 @@ package carrier
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/diag"
@@ -161,4 +162,12 @@ func (g *Group) Finish(n *node.Node) {
 	if g.Judge != nil {
 		g.Judge(n)
 	}
+}
+
+// Readings lists the group under each set of values that was tried, itself first. A nil group has none.
+func (g *Group) Readings() []*Group {
+	if g == nil {
+		return nil
+	}
+	return slices.Concat([]*Group{g}, g.Variants, g.Branches)
 }

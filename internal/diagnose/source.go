@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -96,7 +95,8 @@ func (c *Case) search(known *suspect, s *story, r *Result) *suspect {
 	})
 	faults = slices.CompactFunc(faults, inOneGroup)
 	for _, f := range faults[:min(len(faults), maxNamed)] {
-		r.Notes = append(r.Notes, fmt.Sprintf("if the node is of %s, this keeps it out: %s", f.groupName(), word(f.group, f.Failure)))
+		note := fmt.Sprintf("if the node is of %s, this keeps it out: %s", f.group.Label(), word(f.group, f.Failure))
+		r.Notes = append(r.Notes, note)
 	}
 	if more := len(faults) - maxNamed; more > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("nodeboot check lists the errors of these node groups, and of %d more", more))
@@ -105,8 +105,6 @@ func (c *Case) search(known *suspect, s *story, r *Result) *suspect {
 }
 
 func inOneGroup(a, b fault) bool { return a.group == b.group }
-
-func (f fault) groupName() string { return cmp.Or(f.group.Name, f.group.At.File()) }
 
 // blameBest gives the known failure the line of the fault that fits it best, and names the other groups that have one.
 func (c *Case) blameBest(faults []fault, known *suspect, r *Result) *suspect {
@@ -125,7 +123,7 @@ func (c *Case) blameBest(faults []fault, known *suspect, r *Result) *suspect {
 	var others []string
 	for _, f := range slices.CompactFunc(faults, inOneGroup) {
 		if !inOneGroup(f, best) {
-			others = append(others, f.groupName())
+			others = append(others, f.group.Label())
 		}
 	}
 	if len(others) > 0 {

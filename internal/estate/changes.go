@@ -20,8 +20,8 @@ func (r *Result) compare(p *Pair, upgrade target.Target) {
 		a, b := p.From.Booted, p.To.Booted
 		// Each side has taken its best case, and that need not be the same one.
 		likeA := func(c *carrier.Group) bool { return a.Carried != nil && c.When == a.Carried.When }
-		if i := slices.IndexFunc(b.Readings(), likeA); i > 0 {
-			b = b.Under(b.Readings()[i])
+		if i := slices.IndexFunc(b.Carried.Readings(), likeA); i > 0 {
+			b = b.Under(b.Carried.Readings()[i])
 		}
 		p.set(a, b, upgrade)
 		if len(p.Changes) == 0 && a.UserData.String() == b.UserData.String() {
@@ -82,7 +82,7 @@ func additions(c *carrier.Group) string {
 
 // tryOtherValues looks for a change that shows only under other values of the variables or parameters.
 func (p *Pair) tryOtherValues(upgrade target.Target) {
-	from, to := p.From.Readings(), p.To.Readings()
+	from, to := p.From.Carried.Readings(), p.To.Carried.Readings()
 	if from == nil || to == nil || upgrade != (target.Target{}) {
 		return
 	}

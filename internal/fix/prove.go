@@ -86,13 +86,16 @@ func (t *trial) isFixed(g *group) bool {
 // curedLines gives the lines of the faults that a twin has lost, of the kinds that are being fixed. Only these show that
 // an edit is for it, since its origins point at the first root's files.
 func (t *trial) curedLines(old, now *group) map[line]bool {
+	if !old.Twin {
+		return nil
+	}
 	lines := map[line]bool{}
 	for _, f := range old.findings {
 		isAlike := func(other *finding.Finding) bool { return kindOf(other) == kindOf(f) }
 		fixesAlike := func(p *proposal) bool {
 			return slices.ContainsFunc(p.faults, func(other fault) bool { return isAlike(other.Finding) })
 		}
-		if old.Twin && slices.ContainsFunc(t.fixes, fixesAlike) && !slices.ContainsFunc(now.findings, isAlike) {
+		if slices.ContainsFunc(t.fixes, fixesAlike) && !slices.ContainsFunc(now.findings, isAlike) {
 			lines[lineOf(f.At)] = true
 		}
 	}

@@ -12,12 +12,15 @@ import (
 // objects does not count, since their other attributes are no alternatives to it.
 func (f *hclFile) alternativesTo(offset int) []hclsyntax.Expression {
 	it := f.itemAround(offset)
+	if it == nil {
+		return nil
+	}
+	isChosen := func(result hclsyntax.Expression) bool { return holds(result, offset) && start(result) >= it.from }
 	for _, n := range f.nodes {
-		e, _ := n.(hclsyntax.Expression)
-		if it == nil || !holds(n, offset) {
+		e, isExpression := n.(hclsyntax.Expression)
+		if !isExpression || !holds(n, offset) {
 			continue
 		}
-		isChosen := func(result hclsyntax.Expression) bool { return holds(result, offset) && start(result) >= it.from }
 		if all := results(e); len(all) > 1 && slices.ContainsFunc(all, isChosen) {
 			return all
 		}

@@ -6,7 +6,6 @@
 package inplace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +108,7 @@ func (r *run) choose(groups []reread.Group) *Result {
 			if b.MayBeOnAL2() {
 				result.Untyped++
 			} else if b.IsHalfMoved() {
-				result.HalfMoved = append(result.HalfMoved, cmp.Or(b.Name, b.At.File()))
+				result.HalfMoved = append(result.HalfMoved, b.Label())
 			}
 		}
 	}

@@ -32,7 +32,7 @@ func bootLike(g load.Group, old *load.Booted) *load.Booted {
 // prove boots a group from the edited files, under each value of its variables that was tried before.
 func prove(old, now load.Group) (*load.Booted, error) {
 	before := usual(old)
-	after := bootLike(alone(now, now.Carried), before)
+	after := bootLike(now.Alone(now.Carried), before)
 	if coverage, reason := after.Coverage(); coverage != load.Full {
 		return nil, fmt.Errorf("the result could not be read in full: %s", reason)
 	}
@@ -42,22 +42,18 @@ func prove(old, now load.Group) (*load.Booted, error) {
 	if err := noWorse(before.Node, after.Node); err != nil {
 		return nil, err
 	}
-	for _, variant := range readings(now.Carried)[1:] {
+	for _, variant := range now.Carried.Readings()[1:] {
 		if variant.Hidden != "" {
 			continue
 		}
-		i := slices.IndexFunc(readings(old.Carried), func(c *carrier.Group) bool { return c.When == variant.When })
+		i := slices.IndexFunc(old.Carried.Readings(), func(c *carrier.Group) bool { return c.When == variant.When })
 		// A reading that is new stands beside the usual one.
-		was := alone(old, readings(old.Carried)[max(i, 0)]).Boot()
-		if err := noWorse(was.Node, bootLike(alone(now, variant), was).Node); err != nil && was.IsReadable() {
+		was := old.Alone(old.Carried.Readings()[max(i, 0)]).Boot()
+		if err := noWorse(was.Node, bootLike(now.Alone(variant), was).Node); err != nil && was.IsReadable() {
 			return nil, fmt.Errorf("if %s, %w", variant.When, err)
 		}
 	}
 	return after, nil
-}
-
-func readings(c *carrier.Group) []*carrier.Group {
-	return slices.Concat([]*carrier.Group{c}, c.Variants, c.Branches)
 }
 
 // usual boots a group with its variables as they are, whatever other values might excuse.
@@ -65,14 +61,7 @@ func usual(g load.Group) *load.Booted {
 	if g.Carried == nil {
 		return g.Boot()
 	}
-	return alone(g, g.Carried).Boot()
-}
-
-// alone gives a group that has only one reading.
-func alone(g load.Group, reading *carrier.Group) load.Group {
-	c := *reading
-	c.Variants, c.Branches, g.Carried = nil, nil, &c
-	return g
+	return g.Alone(g.Carried).Boot()
 }
 
 // noWorse says what a node would lose by the edits.
@@ -152,7 +141,7 @@ func fingerprint(g *load.Group) string {
 		return g.Boot().UserData.String() // A spec may read a file that is edited.
 	}
 	var b strings.Builder
-	for _, c := range readings(g.Carried) {
+	for _, c := range g.Carried.Readings() {
 		fmt.Fprintln(&b, c.Target, c.Image, c.Hidden != "", len(c.Dropped), c.UserData.String())
 		for _, image := range c.Source.Images {
 			fmt.Fprintln(&b, text.Show(image.String()))

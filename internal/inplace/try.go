@@ -134,7 +134,7 @@ func blame(moves []*Move, faulty *Move, err error) error {
 	if faulty == moves[0] {
 		return err
 	}
-	return fmt.Errorf("it shares its text with %s, which cannot be moved", cmp.Or(faulty.Before.Name, faulty.Before.At.File()))
+	return fmt.Errorf("it shares its text with %s, which cannot be moved", faulty.Before.Label())
 }
 
 // bystander fails if the edits change a group that is not among those being moved.

@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/nodeboot/nodeboot/internal/boot"
 	"github.com/nodeboot/nodeboot/internal/carrier"
@@ -14,10 +13,7 @@ import (
 // takes the best case for such a group, and that would hide it from a migration and from an upgrade.
 func (t *Tree) TakeDefaultImages() {
 	for _, g := range t.Groups {
-		if g.Carried == nil {
-			continue
-		}
-		for _, c := range slices.Concat([]*carrier.Group{g.Carried}, g.Carried.Variants, g.Carried.Branches) {
+		for _, c := range g.Carried.Readings() {
 			version := cmp.Or(g.Stated.Kubernetes, c.Target.Kubernetes)
 			if c.Source.DefaultImage && c.Target.OS == "" && version != 0 && version < carrier.DefaultsToAL2023 {
 				c.Target.OS = target.AL2
@@ -37,6 +33,9 @@ func (b *Booted) MayBeOnAL2() bool {
 
 // IsHalfMoved reports a group that fails on AL2023 with user data that is still AL2's.
 func (b *Booted) IsHalfMoved() bool {
+	if b.Target.OS != target.AL2023 || b.Carried == nil || !b.Fails() {
+		return false
+	}
 	written, sure := boot.Likeliest(b.UserData)
-	return sure && written == target.AL2 && b.Target.OS == target.AL2023 && b.Carried != nil && b.Fails()
+	return sure && written == target.AL2
 }

@@ -125,7 +125,7 @@ func listed(groups []*Group) string {
 	}
 	var names []string
 	for _, g := range groups[:min(len(groups), maxListed)] {
-		name := cmp.Or(g.Name, g.At.File())
+		name := g.Label()
 		for _, alias := range g.names() {
 			shorter := strings.Contains(g.Name, "module.") && len(alias) < len(name)
 			if uses[alias] == 1 && strings.Trim(alias, "0123456789") != "" && !text.HasHole(alias) && (shorter || uses[name] > 1) {
@@ -139,3 +139,6 @@ func listed(groups []*Group) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Label names the group in a message.
+func (g Group) Label() string { return cmp.Or(g.Name, g.At.File()) }

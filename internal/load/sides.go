@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/carrier"
@@ -69,22 +68,19 @@ func Align(a, b *Booted) (*Booted, *Booted) {
 	return a, b.withTargetOf(a)
 }
 
-// Readings lists the group under each set of values that was tried, the one that was taken first.
-func (b *Booted) Readings() []*carrier.Group {
-	if b.Carried == nil {
-		return nil
-	}
-	return slices.Concat([]*carrier.Group{b.Carried}, b.Carried.Variants, b.Carried.Branches)
+// Alone gives the group with one of its readings, and no other.
+func (g Group) Alone(reading *carrier.Group) Group {
+	alone := *reading
+	alone.Variants, alone.Branches, g.Carried = nil, nil, &alone
+	return g
 }
 
-// Under boots the group under one of its Readings alone.
+// Under boots the group under one of its readings alone.
 func (b *Booted) Under(reading *carrier.Group) *Booted {
-	if reading == b.Carried && len(b.Readings()) == 1 {
+	if reading == b.Carried && len(reading.Readings()) == 1 {
 		return b
 	}
-	g, alone := b.Group, *reading
-	alone.Variants, alone.Branches, g.Carried = nil, nil, &alone
-	return g.Boot()
+	return b.Alone(reading).Boot()
 }
 
 // ClusterVersion is the version of the cluster that the group is, or probably is, in. It is 0 if no file shows one.

@@ -62,7 +62,7 @@ func isOutputOf(t text.Text, c node.Command, form string) bool {
 // secretOf gives the secret that a command prints, if it prints just that, and reads it in the node's own region.
 func (w *work) secretOf(c node.Command) *value.Value {
 	o := shell.ParseOptions(c.Args, "", "name secret-id query output region")
-	if c.Name != "aws" || !hasOnlyOptions(o, "name secret-id query output region with-decryption no-cli-pager") ||
+	if c.Name != "aws" || !o.Only("name secret-id query output region with-decryption no-cli-pager") ||
 		o.ValueOr("", "output") != "text" {
 		return nil
 	}
@@ -83,10 +83,6 @@ func (w *work) secretOf(c node.Command) *value.Value {
 	return value.NewMap(c.At).Put(store, value.Of(c.At, name))
 }
 
-func hasOnlyOptions(o shell.Options, names string) bool {
-	return !slices.ContainsFunc(o.Given, func(given shell.Option) bool { return !text.OneOf(given.Name, names) })
-}
-
 // urlOf gives what a command downloads, if it needs nothing but the URL for that.
 func urlOf(c node.Command) string {
 	var o shell.Options
@@ -102,7 +98,7 @@ func urlOf(c node.Command) string {
 			o.Operands = o.Operands[2:3]
 		}
 	}
-	if len(o.Operands) != 1 || !o.Operands[0].Known() || !hasOnlyOptions(o, plain) {
+	if len(o.Operands) != 1 || !o.Operands[0].Known() || !o.Only(plain) {
 		return ""
 	}
 	return o.Words()[0]

@@ -3,7 +3,6 @@
 package reread
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,6 +109,3 @@ func (s Scope) ReadAround(ctx context.Context, files edit.Files, own Reading) (o
 	}
 	return others, nil
 }
-
-// Label names the group in a message.
-func (g Group) Label() string { return cmp.Or(g.Name, g.At.File()) }

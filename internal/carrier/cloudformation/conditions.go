@@ -168,7 +168,7 @@ func addBranch(g, branch *carrier.Group, c choice) {
 			len(known.Findings.All) >= len(branch.Findings.All)
 	}
 	if len(g.Branches) == maxBranches || branch.Hidden != "" ||
-		slices.ContainsFunc(slices.Concat([]*carrier.Group{g}, g.Variants, g.Branches), alike) {
+		slices.ContainsFunc(g.Readings(), alike) {
 		return
 	}
 	when := fmt.Sprintf("%s is %s", c.parameter, c.value.Str())

@@ -75,7 +75,7 @@ func renderSetup(doc *specfile.Doc, config *value.Value, found *finding.List) (s
 	oldest := oldestImage(doc)
 	noDropIns := !oldest.Has(readsDropIns)
 	// Behind such a proxy only the second unit calls EC2, and that has the variables from systemd.
-	spared := sparesProxy(config.Get("spec"), nil) || linux.BypassesProxy(doc.Proxy.NoProxy, "ec2")
+	spared := skipsEC2(config.Get("spec")) || linux.BypassesProxy(doc.Proxy.NoProxy, "ec2")
 	firstUnitCalls := !spared && (!intercepted || noDropIns)
 	noEnvironment := proxied && (!oldest.Has(takesEnvironment) || firstUnitCalls && !oldest.Has(proxiesEC2Call))
 

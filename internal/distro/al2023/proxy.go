@@ -11,15 +11,17 @@ import (
 	"github.com/nodeboot/nodeboot/internal/value"
 )
 
+func skipsEC2(spec *value.Value) bool { return spec.Get("featureGates", noEC2Gate).IsTrue() }
+
 // sparesProxy reports whether nodeadm can do without the proxy, since it does not call EC2 or is told to do so directly.
 func sparesProxy(spec *value.Value, noProxy []string) bool {
-	return spec.Get("featureGates", noEC2Gate).IsTrue() || linux.MayBypassProxy(noProxy, "ec2")
+	return skipsEC2(spec) || linux.MayBypassProxy(noProxy, "ec2")
 }
 
 // checkEarlyProxy reports a proxy that nodeadm lacks when it calls EC2.
 func (b *boot) checkEarlyProxy(kubeletEnv map[string]text.Text) {
 	spec := b.configured.config.spec
-	if len(b.configured.sources) != 1 || b.configured.sources[0].String() != userDataSource || sparesProxy(spec, nil) {
+	if len(b.configured.sources) != 1 || b.configured.sources[0].String() != userDataSource || skipsEC2(spec) {
 		return
 	}
 	variables := spec.Get("instance", "environment", "default")

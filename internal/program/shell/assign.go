@@ -198,7 +198,7 @@ func (s *Shell) assignFor(assigns []*syntax.Assign) (restore func(keep bool)) {
 
 func (s *Shell) unsetNames(c *Call) Status {
 	o := c.leadingOptions("", "")
-	if !o.only("f v n") || o.Has("n") && s.lacks("unset -n", bash43) {
+	if !o.Only("f v n") || o.Has("n") && s.lacks("unset -n", bash43) {
 		return misuse
 	}
 	status := Success

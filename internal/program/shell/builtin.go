@@ -153,7 +153,7 @@ func (s *Shell) destination(c *Call) (target string, prints bool) {
 	switch {
 	case c.Name == "popd" && len(c.Args) == 0:
 		return s.dirs[len(s.dirs)-1], true
-	case !o.only("L") || len(o.Operands) > 1, c.Name != "cd" && (word == "" || word[0] == '+'), searches && !path.IsAbs(word):
+	case !o.Only("L") || len(o.Operands) > 1, c.Name != "cd" && (word == "" || word[0] == '+'), searches && !path.IsAbs(word):
 		if c.Name != "cd" {
 			s.dirs = pluck(s.dirs, func(string) string { return unknown })
 		}
@@ -320,7 +320,7 @@ func (s *Shell) command(c *Call) Status {
 		return s.dispatch(inner)
 	}
 	c.Print(line(c.Hole()))
-	if len(o.Operands) == 1 && o.only("v V t") && (s.defined(name) == Yes || builtins[name] != nil) {
+	if len(o.Operands) == 1 && o.Only("v V t") && (s.defined(name) == Yes || builtins[name] != nil) {
 		return Success
 	}
 	return Unknown

@@ -119,8 +119,8 @@ func (o Options) Has(names ...string) bool {
 	return ok
 }
 
-// only reports whether every option is among the space-separated names.
-func (o Options) only(names string) bool {
+// Only reports whether every option is among the space-separated names.
+func (o Options) Only(names string) bool {
 	return !slices.ContainsFunc(o.Given, func(given Option) bool { return !text.OneOf(given.Name, names) })
 }
 

@@ -214,7 +214,7 @@ func (s *Shell) setShopt(name string, on bool) Status {
 
 func (s *Shell) shopt(c *Call) Status {
 	o := c.leadingOptions("", "")
-	if !o.only("s u o p q") || o.Has("s") && o.Has("u") {
+	if !o.Only("s u o p q") || o.Has("s") && o.Has("u") {
 		return s.fails()
 	}
 	if !o.Has("s", "u") || len(o.Operands) == 0 {

@@ -87,7 +87,7 @@ func (s *Shell) printf(c *Call) Status {
 	switch {
 	case !p.builtin && len(o.Given) > 0:
 		return s.unknownCommand(c)
-	case len(o.Operands) == 0 || !o.only("v"):
+	case len(o.Operands) == 0 || !o.Only("v"):
 		return misuse
 	}
 	format := o.Operands[0].Text

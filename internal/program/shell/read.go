@@ -49,7 +49,7 @@ func (s *Shell) loseInput(from stream, at text.Origin) {
 
 func (s *Shell) read(c *Call) Status {
 	o := c.leadingOptions("adinNptu", "")
-	if !o.only("a d e i n N p r s t u") {
+	if !o.Only("a d e i n N p r s t u") {
 		return misuse
 	}
 	delimiter := (o.ValueOr("\n", "d") + hidden)[:1] // an empty one means NUL
@@ -146,7 +146,7 @@ func cutField(t text.Text, ifs string, last bool) (field, rest text.Text) {
 func (s *Shell) mapfile(c *Call) Status {
 	o := c.leadingOptions("dnOsuCc", "")
 	switch {
-	case o.Has("d") && s.lacks(c.Name+" -d", bash44), !o.only("d n O s u C c t"):
+	case o.Has("d") && s.lacks(c.Name+" -d", bash44), !o.Only("d n O s u C c t"):
 		return misuse
 	case o.Has("C"):
 		return s.stopAt(c)
@@ -156,7 +156,7 @@ func (s *Shell) mapfile(c *Call) Status {
 		name = o.Operands[0].Text
 	}
 	input := s.m.drain(from)
-	if !o.only("t d u") || from.others != nil || strings.Contains(nameBytes, delimiter) && !input.Known() {
+	if !o.Only("t d u") || from.others != nil || strings.Contains(nameBytes, delimiter) && !input.Known() {
 		input = c.Hole()
 		s.loseInput(from, c.At)
 	}
