@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// crashLoop is the number of restarts after which a daemon is given up, though scripts still run.
-	crashLoop = 2
+	// crashLoop is the number of failed restarts after which a daemon is given up, though scripts still run.
+	// A daemon-reload brings one forward, so two would leave a script only five seconds to mend the unit.
+	crashLoop = 3
 	// refusals is the number of refused registrations after which kubelet is given up. It never stops trying.
 	refusals = 4
 )
@@ -43,6 +44,9 @@ func (m *Machine) Wait() Outcome {
 		}
 		return o != Outcome{}, err
 	})
+	if o.Node == nil {
+		m.t.Logf("rig: the node stays out: %s", o.Reason)
+	}
 	m.checkDiagnosis(endingOf(o.Node != nil))
 	return o
 }
@@ -128,15 +132,10 @@ func (m *Machine) progress() (running bool, failure string, err error) {
 	kubelet, containerd, nodeadm := units["kubelet.service"], units["containerd.service"], units["nodeadm-run.service"]
 	// Scripts may still fix what has failed so far: cluster discovery does so with nodeadm-config.
 	scriptsOver := units["cloud-final.service"].ran() && !units["cloud-final.service"].queued()
-	givenUp := func(daemon unit) bool {
-		// nodeadm-run restarts both daemons, so a crash from before it began does not count.
-		lastWord := !nodeadm.queued() || nodeadm.ran() && daemon.number(changed) > nodeadm.number(started)
-		return daemon.crashed() && (scriptsOver && lastWord || daemon.number("NRestarts") >= crashLoop)
-	}
 	switch {
-	case givenUp(containerd):
+	case givenUp(containerd, nodeadm, scriptsOver):
 		return false, "containerd exited", nil
-	case givenUp(kubelet):
+	case givenUp(kubelet, nodeadm, scriptsOver):
 		if !kubelet.ran() {
 			return false, "kubelet's unit failed before it started kubelet", nil
 		}
@@ -161,6 +160,18 @@ func (m *Machine) progress() (running bool, failure string, err error) {
 	}
 	failed, err := m.Try(`systemctl list-units --failed --plain --no-legend | cut -d' ' -f1 | paste -sd' '`)
 	return false, "the boot ended without kubelet; failed units: " + cmp.Or(strings.TrimSpace(failed), "none"), err
+}
+
+// givenUp reports whether a daemon has crashed, with nothing left in this boot that could mend it.
+func givenUp(daemon, nodeadm unit, scriptsOver bool) bool {
+	restarts := daemon.number("NRestarts")
+	if daemon.queued() {
+		// systemd counts a restart when it queues the job, and the unit looks crashed until that job runs.
+		return daemon.crashed() && restarts > crashLoop
+	}
+	// nodeadm-run restarts both daemons, so a crash from before it began does not count.
+	lastWord := !nodeadm.queued() || nodeadm.ran() && daemon.number(changed) > nodeadm.number(started)
+	return daemon.crashed() && (scriptsOver && lastWord || restarts >= crashLoop)
 }
 
 // declined reports whether a job for kubelet has ended, by a condition or a dependency, with no other to follow.
