@@ -59,10 +59,14 @@ var shippedAs = map[Kind]Kind{MissingCommands: Commands, MissingUnits: Units}
 // All gives the name and the text of each fact of a kind that holds for the image, in the table's order. An
 // exact release also lacks the commands and units that only later ones ship.
 func (i Image) All(kind Kind) iter.Seq2[string, string] {
+	return i.facts(kind, func(string) bool { return true })
+}
+
+func (i Image) facts(kind Kind, wanted func(name string) bool) iter.Seq2[string, string] {
 	return func(yield func(name, text string) bool) {
 		for _, r := range i.of(kind) {
-			released := i.Release >= r.From && (r.Before == "" || i.Release < r.Before)
-			if released && i.fits(r) && !yield(r.Name, r.Text) {
+			holds := wanted(r.Name) && i.Release >= r.From && (r.Before == "" || i.Release < r.Before) && i.fits(r)
+			if holds && !yield(r.Name, r.Text) {
 				return
 			}
 		}
@@ -70,7 +74,7 @@ func (i Image) All(kind Kind) iter.Seq2[string, string] {
 			return
 		}
 		for _, r := range i.of(shippedAs[kind]) {
-			later := i.Release < r.From && r.Before == "" && i.fits(r)
+			later := wanted(r.Name) && i.Release < r.From && r.Before == "" && i.fits(r)
 			if later && !yield(r.Name, "use an AMI of release "+string(r.From)+" or later") {
 				return
 			}
@@ -80,10 +84,8 @@ func (i Image) All(kind Kind) iter.Seq2[string, string] {
 
 // Lookup gives the text of the last fact with this kind and name that holds for the image.
 func (i Image) Lookup(kind Kind, name string) (text string, holds bool) {
-	for n, t := range i.All(kind) {
-		if n == name {
-			text, holds = t, true
-		}
+	for _, t := range i.facts(kind, func(n string) bool { return n == name }) {
+		text, holds = t, true
 	}
 	return text, holds
 }

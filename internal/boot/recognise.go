@@ -30,11 +30,7 @@ var openings = []string{
 // IsUserData reports whether a file that nobody has called user data surely is that of an EKS node.
 func IsUserData(file text.Text) bool {
 	content := Readable(file)
-	if !Opens(content) {
-		return false
-	}
-	_, score := distro.Likeliest(content)
-	return score >= distro.Sure
+	return Opens(content) && distro.IsSure(content)
 }
 
 // Opens reports whether a text starts as one of the forms of user data does.

@@ -35,7 +35,7 @@ type app struct{ stdout, stderr *printer }
 // Main runs the command that the process was started with, and returns its exit code.
 func Main() int {
 	// A boot makes much and keeps little, so by default a third of a run would go to the collector. The limit is soft.
-	debug.SetGCPercent(1000)
+	debug.SetGCPercent(500)
 	debug.SetMemoryLimit(128 << 20)
 
 	a := &app{stdout: newPrinter(os.Stdout), stderr: newPrinter(os.Stderr)}

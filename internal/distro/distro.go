@@ -2,6 +2,8 @@
 package distro
 
 import (
+	"slices"
+
 	"github.com/nodeboot/nodeboot/internal/ami"
 	"github.com/nodeboot/nodeboot/internal/distro/al2"
 	"github.com/nodeboot/nodeboot/internal/distro/al2023"
@@ -90,6 +92,11 @@ func For(os target.OS) Distro { return distros[os] }
 
 // ImageOf returns the image that a target boots.
 func ImageOf(t target.Target) ami.Image { return distros[t.OS].Images.Image(t) }
+
+// IsSure reports whether bare user data is certainly that of an EKS node, whichever its OS.
+func IsSure(userData string) bool {
+	return slices.ContainsFunc(target.Systems(), func(os target.OS) bool { return distros[os].Resembles(userData, os) >= Sure })
+}
 
 // Likeliest returns the OS that bare user data resembles most, and how much.
 func Likeliest(userData string) (best target.OS, score int) {

@@ -96,7 +96,7 @@ func (m *Machine) Copied(dir string) bool {
 // checkKubeconfig reports a kubelet that starts without the file that its command line names.
 func (m *Machine) checkKubeconfig(argv []text.Text) {
 	const name = "/var/lib/kubelet/kubeconfig"
-	needed := strings.Contains(text.Join(argv, " ").String(), name)
+	needed := slices.ContainsFunc(argv, func(word text.Text) bool { return strings.Contains(word.String(), name) })
 	if !needed || !m.Node.FullyRead() || m.Node.Reboots() ||
 		!m.spend(len(m.disks.mounts)+len(m.disks.removals)+len(m.disks.copies)) {
 		return

@@ -99,7 +99,6 @@ func seemsToBe(name string, content text.Text) foreign {
 	whole := boot.Readable(content)
 	s := strings.TrimSpace(whole)
 	first, _, _ := strings.Cut(s, "\n")
-	_, score := distro.Likeliest(whole)
 	switch kind := kindOf(name); {
 	case strings.HasPrefix(s, "PK\x03\x04") && strings.Contains(s[:min(len(s), 64)], "tfplan"):
 		return foreign{"a saved plan, which only Terraform can read", show}
@@ -128,6 +127,8 @@ func seemsToBe(name string, content text.Text) foreign {
 		return foreign{is: "a log"}
 	case kind == prose:
 		return foreign{is: "a document"}
+	}
+	switch _, score := distro.Likeliest(whole); {
 	case score == 0 && json.Valid([]byte(s)):
 		return foreign{is: "JSON of an unknown kind"}
 	case score == 0 && !text.Mentions(strings.ToLower(s), "nodeconfig", "kubelet", "#!/", "content-type:", "settings."):

@@ -100,5 +100,5 @@ func InCommand(words []text.Text) []Match {
 			quoted[i] = text.Concat(w.Slice(0, name), text.Plain("'"), w.From(name), text.Plain("'"))
 		}
 	}
-	return patterns{forms, options}.inLine(withoutCertificates(text.Join(quoted, " ")))
+	return patterns{forms, options, true}.inLine(withoutCertificates(text.Join(quoted, " ")))
 }

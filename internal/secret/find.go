@@ -73,10 +73,13 @@ func base64Length(s string) int {
 		for isLetterAt(s, next) || next < len(s) && (s[next] == '+' || s[next] == '/') {
 			next++
 		}
-		if padded := len(s) - len(strings.TrimLeft(s[next:], "=")); next > at && (padded-at)%4 == 0 {
+		if next == at {
+			return end
+		}
+		if padded := len(s) - len(strings.TrimLeft(s[next:], "=")); (padded-at)%4 == 0 {
 			next = padded
 		}
-		if next == at || at > 0 && (next-at)%4 != 0 {
+		if at > 0 && (next-at)%4 != 0 {
 			return end
 		}
 		if end = next; next-at < minFolded || s[next-1] == '=' || !strings.HasPrefix(strings.TrimPrefix(s[end:], "\r"), "\n") {
@@ -163,6 +166,7 @@ var startsWithPort = lazyregexp.Whole(`\d+[/?#].*`)
 type patterns struct {
 	forms   []form
 	options []option
+	names   bool
 }
 
 // likelyIn gives the patterns whose hints a text has, so that each of its lines is searched only for those.
@@ -178,10 +182,14 @@ func likelyIn(t text.Text) (p patterns) {
 			p.options = append(p.options, o)
 		}
 	}
+	p.names = hinted(lower, nameHints)
 	return p
 }
 
 func (p patterns) inLine(line text.Text) (found []Match) {
+	if p.forms == nil && p.options == nil && !p.names {
+		return nil
+	}
 	lower := strings.ToLower(line.String())
 	for _, f := range p.forms {
 		if !hinted(lower, f.hints) {
@@ -199,7 +207,7 @@ func (p patterns) inLine(line text.Text) (found []Match) {
 			found = append(found, o.in(line)...)
 		}
 	}
-	if hinted(lower, nameHints) {
+	if p.names && hinted(lower, nameHints) {
 		found = append(found, named(line)...)
 	}
 	return found

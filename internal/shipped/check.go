@@ -49,7 +49,7 @@ func (p *Programs) check() {
 		}
 	}
 	unit := p.m.FS.Stat(path.Join(unitDir, beforeUnit+".service")).Content
-	if p.gated() && strings.HasPrefix(unit.String(), shipped(beforeUnit+".service").String()) &&
+	if strings.HasPrefix(unit.String(), shipped(beforeUnit+".service").String()) && p.gated() &&
 		!strings.Contains(unit.String(), gateFile) {
 		p.m.Node.Findings.Add(outdated, unit.Origin(), "%s reports success even when a hook keeps the node out", beforeUnit).
 			So("systemctl --failed does not show the cause").About(finding.Unit, beforeUnit+".service").

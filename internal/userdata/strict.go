@@ -153,12 +153,14 @@ func nextPart(reader *multipart.Reader, place entity) (strictPart, error) {
 		raw.Header.Del("Content-Transfer-Encoding")
 		body = quotedprintable.NewReader(raw)
 	}
-	content, err := io.ReadAll(body)
-	from := max(0, strings.LastIndex(place.raw.String(), string(content)))
-	if strings.HasPrefix(place.body.String(), string(content)) || from == 0 {
-		return strictPart{place, raw.Header, place.body.Align(0, string(content))}, err
+	data, err := io.ReadAll(body)
+	content := string(data)
+	if !strings.HasPrefix(place.body.String(), content) {
+		if from := strings.LastIndex(place.raw.String(), content); from > 0 {
+			return strictPart{place, raw.Header, place.raw.Align(from, content)}, err
+		}
 	}
-	return strictPart{place, raw.Header, place.raw.Align(from, string(content))}, err
+	return strictPart{place, raw.Header, place.body.Align(0, content)}, err
 }
 
 func topFault(t text.Text, top entity, err error) *Fault {

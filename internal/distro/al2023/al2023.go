@@ -41,11 +41,15 @@ func Refuses(field string, t target.Target) string {
 
 // Resembles scores from 0 to 100 how much bare user data looks like AL2023's.
 func Resembles(userData string, _ target.OS) int {
+	const hasNodeConfig = 95
+	if strings.Contains(userData, apiVersion) { // the usual case, which needs no copy in lower case
+		return hasNodeConfig
+	}
 	lower := strings.ToLower(userData)
 	has := func(word string) bool { return strings.Contains(lower, word) }
 	switch {
 	case has("application/node.eks.aws") || has("node.eks.aws/v1"):
-		return 95
+		return hasNodeConfig
 	case has("kind: nodeconfig") && has("eks"):
 		return 80
 	case has("nodeadm init") || has(dropInDir) || has(kubeletConfigFile) || has(runUnit):

@@ -203,10 +203,9 @@ func (b *boot) write(r *run, files []file) {
 
 // edit finds the user's first change to a file since nodeadm last wrote it, unless the content is back as it was.
 func (b *boot) edit(name string) (shell.Change, bool) {
-	changes, own := b.host.FS.History(name), b.files.latest[name]
-	i := slices.IndexFunc(changes, func(c shell.Change) bool {
-		return c.Time > own.Time && c.At.IsUser() && c.Before.String() != c.After.String()
-	})
+	own := b.files.latest[name]
+	changes := b.host.FS.HistorySince(name, own.Time)
+	i := slices.IndexFunc(changes, func(c shell.Change) bool { return c.At.IsUser() && c.Before.String() != c.After.String() })
 	if i < 0 || b.host.FS.Stat(name).Content.String() == own.After.String() {
 		return shell.Change{}, false
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeboot/nodeboot/diag"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/instance"
+	"github.com/nodeboot/nodeboot/internal/memo"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
@@ -45,7 +46,7 @@ func (r *run) defaultPods(expression *value.Value) (pods int, from text.Origin) 
 	if !expression.Known() {
 		return 0, expression.Where()
 	}
-	formula := newFormula(expression.Str())
+	formula := formulaOf(expression.Str())
 	var err error
 	if standard > 0 {
 		pods, err = formula.pods(b.machine)
@@ -85,6 +86,8 @@ type podFormula struct {
 	quick   arithmetic
 	program func() (cel.Program, error)
 }
+
+var formulaOf = memo.Last(newFormula)
 
 func newFormula(expression string) podFormula {
 	if len(expression) > maxExpressionLength {

@@ -95,7 +95,7 @@ func (d decoder) members(m *value.Value, f *field, path value.Path) {
 	kept.Key, kept.Doubt = m.Key, m.Doubt
 	afterStretch := false
 	for key, v := range m.Fields() {
-		name, dotted := f.spelling(key), path.To(key).String()
+		name := f.spelling(key)
 		switch member := f.members[name]; {
 		case text.HasHole(key):
 			d.partial, afterStretch = true, afterStretch || value.IsStretch(key, v)
@@ -103,9 +103,11 @@ func (d decoder) members(m *value.Value, f *field, path value.Path) {
 		case member == nil:
 			d.reportUnknownField(m, key, f, path)
 		case member.since > d.version:
+			dotted := path.To(key).String()
 			d.found.Add(unknownField, v.Where(), "kubelet ignores %s: the field was added in Kubernetes %s, and this node runs %s",
 				dotted, member.since, d.version).About(finding.Setting, dotted).Fixf("%s", d.fixForNewField(path.To(name)))
 		case name != key && !d.dropIn:
+			dotted := path.To(key).String()
 			d.found.Add(fieldCase, v.Where(), "kubelet ignores %s: its main file is case-sensitive", dotted).
 				About(finding.Setting, dotted).Fixf("write %s", name).Editing(m.Rename(key, name)...)
 		case name != key && !d.inList:
@@ -148,8 +150,11 @@ func (f *field) mismatch(v *value.Value) (want, fix string) {
 	case "list":
 		return unless(kind == value.List, "a list"), "write it as a list, even for one item"
 	case "string":
+		if kind == value.String {
+			return "", ""
+		}
 		if v.IsScalar() {
-			return unless(kind == value.String, "a string"), fmt.Sprintf("put it in quotes: %q", v.Str())
+			return "a string", fmt.Sprintf("put it in quotes: %q", v.Str())
 		}
 		return "a string", "give it a single value"
 	case "bool":

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nodeboot/nodeboot/internal/finding"
@@ -262,18 +263,22 @@ func (s *startup) checkDependentFields() {
 	}
 }
 
-func (s *startup) checkTLS() {
-	suites := s.get("tlsCipherSuites")
-	if suites.Len() == 0 {
-		return
-	}
+var cipherSuites = sync.OnceValue(func() []string {
 	// k8s.io/component-base takes all that Go has, and two older spellings.
 	names := []string{"TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305"}
 	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
 		names = append(names, suite.Name)
 	}
+	return names
+})
+
+func (s *startup) checkTLS() {
+	suites := s.get("tlsCipherSuites")
+	if suites.Len() == 0 {
+		return
+	}
 	for _, suite := range suites.Items() {
-		s.oneOf(suites, suite, suite.Str(), "cipher suite", names)
+		s.oneOf(suites, suite, suite.Str(), "cipher suite", cipherSuites())
 	}
 	// Go's server refuses to offer HTTP/2 without one of the two suites that the protocol requires.
 	required := []string{"TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"}

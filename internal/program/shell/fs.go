@@ -341,10 +341,13 @@ func (f *FS) Files(dir string) []File {
 func (f *FS) Now() int { return len(f.log) }
 
 // History returns the changes to a path, oldest first, those in undecided branches too.
-func (f *FS) History(name string) []Change {
+func (f *FS) History(name string) []Change { return f.HistorySince(name, 0) }
+
+// HistorySince is the part of History that is later than a time of Now.
+func (f *FS) HistorySince(name string, time int) []Change {
 	name = f.resolve(name)
 	var changes []Change
-	for _, c := range f.log {
+	for _, c := range f.log[time:] {
 		if c.Path == name {
 			if c.before == unseen {
 				c.before = unknownFile(name).content

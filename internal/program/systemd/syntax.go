@@ -2,6 +2,7 @@ package systemd
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -220,6 +221,7 @@ func (m *Manager) expandExec(line text.Text, u *Unit) (argv []text.Text, mayFail
 	command := strings.TrimLeft(line.String(), "-@:+!")
 	prefix := line.String()[:line.Len()-len(command)]
 	words, _ := splitWords(line.From(len(prefix)), unitEscapes)
+	argv = slices.Grow(argv, len(words))
 	for i, word := range words {
 		word, _ = m.specify(word, u.Name)
 		switch name, dollar := strings.CutPrefix(word.String(), "$"); {
