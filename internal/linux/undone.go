@@ -117,13 +117,31 @@ func (m *Machine) mayDisable(c *shell.Call, unit string) bool {
 		// The unit's file, a link to it, or a directory above either.
 		for _, dir := range append(m.linkDirs(unit), systemd.AdminDir) {
 			for file := path.Join(dir, unit); file != "/"; file = path.Dir(file) {
-				if mayMatch(name, file) {
+				if mayMatch(name, file) && (c.Name != "find" || mayFind(c.Strings(), path.Join(dir, unit))) {
 					return true
 				}
 			}
 		}
 		return false
 	})
+}
+
+// mayFind reports whether find's words may pick a file, or a directory above it. Only -name is understood, and only
+// where each test must hold before anything is removed.
+func mayFind(words []string, file string) bool {
+	if slices.ContainsFunc(words, func(w string) bool { return text.OneOf(w, "-o -or , ! -not") || text.IsHole(w) }) {
+		return true
+	}
+	for i, word := range words[:len(words)-1] {
+		switch pattern := words[i+1]; {
+		case text.OneOf(word, "-delete -exec -execdir"):
+			return true
+		case word == "-name" && !strings.Contains(pattern, "[") &&
+			!slices.ContainsFunc(strings.Split(file[1:], "/"), func(name string) bool { return mayMatch(pattern, name) }):
+			return false
+		}
+	}
+	return true
 }
 
 // linkDirs lists where systemctl enable links a unit. A package's unit, whose file is not known, has the usual place.
