@@ -19,8 +19,8 @@ type use struct {
 
 	template *resource
 	// blind is set where no reference says which template is meant, and guessed where one was then chosen from several.
-	blind   *scope
-	guessed bool
+	blind           *scope
+	forked, guessed bool
 }
 
 // uses lists the templates that r names.
@@ -77,7 +77,7 @@ func (p *plan) join(uses []*use) {
 			s := u.user.trace([]string{u.kind}, u.id, u.name)
 			u.template = s.only()
 			if len(s.found) == 0 {
-				u.blind = s.blind
+				u.blind, u.forked = s.blind, s.forked
 			}
 		}
 		claimed[u.template] = true
@@ -117,7 +117,7 @@ func (p *plan) eliminate(uses []*use, claimed map[*resource]bool) {
 			{nil, u.kind, "*"},
 		} {
 			if len(alike[l]) == 1 && (l.key != "" || l.kind != u.kind) {
-				u.template, u.guessed = alike[l][0], i > 0
+				u.template, u.guessed = alike[l][0], i > 0 || u.forked && len(alike[likeness{nil, u.kind, "*"}]) > 1
 				break
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/carrier/terraform"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
@@ -149,6 +150,9 @@ func TestWholeModuleGivesOneAnswer(t *testing.T) {
 		if diff := cmp.Diff([]string{"aws_launch_template.a A", "aws_eks_node_group.g managed B"}, summary(plan)); diff != "" {
 			t.Fatal(diff)
 		}
+	}
+	if groups := terraform.Read(text.File("plan.json", plan)).Groups; !groups[1].Findings.Has(carrier.Unchecked) {
+		t.Error("no note says that the template is a guess")
 	}
 }
 

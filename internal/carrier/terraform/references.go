@@ -122,7 +122,9 @@ type search struct {
 	found []*resource
 	// blind is where the trail ended in what a plan leaves out of the configuration: a local or a dynamic block.
 	blind *scope
-	steps int
+	// forked is set where it ended so in more than one module, and blind is only the last.
+	forked bool
+	steps  int
 }
 
 // trace follows the first of the attributes that r's configuration sets.
@@ -173,7 +175,7 @@ func (s *search) step(in *scope, parts []string, forEach gjson.Result, key strin
 	name, written := cutKey(parts[1])
 	switch parts[0] {
 	case "local":
-		s.blind = in
+		s.blind, s.forked = in, s.forked || s.blind != nil && s.blind != in
 	case "each":
 		if name == "value" {
 			s.follow(in, forEach, gjson.Result{}, key)

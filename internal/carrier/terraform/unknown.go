@@ -90,7 +90,7 @@ func (r *resource) cloudInit() *resource {
 	switch {
 	case s.blind == nil:
 		return s.only()
-	case len(s.found) > 0 || s.blind == r.scope || s.blind.depth <= r.scope.depth:
+	case len(s.found) > 0 || s.forked || s.blind == r.scope || s.blind.depth <= r.scope.depth:
 		return nil
 	}
 	// The trail ends in a local of a module that is called for the user data, so its one config is meant.
