@@ -46,7 +46,9 @@ func (o FSOptions) validate() error {
 }
 
 func (o FSOptions) job(fsys fs.FS, paths []string) fix.Job {
-	return fix.Job{Paths: paths, Options: o.options(fsys, o.Target, o.Group), Ignore: o.Ignore}
+	options := o.options(fsys, o.Target, o.Group)
+	options.Ignore = o.Ignore
+	return fix.Job{Paths: paths, Options: options}
 }
 
 // Check reports what stops a node, and every setting that does not reach it. Faults of the input are findings,
@@ -55,14 +57,16 @@ func Check(in Input, options CheckOptions) (*Report, error) {
 	if err := validateRules(options.Ignore); err != nil {
 		return nil, err
 	}
-	tree, err := in.internal().Tree(options.SkipForeign)
+	input := in.internal()
+	input.Ignore = options.Ignore
+	tree, err := input.Tree(options.SkipForeign)
 	if err != nil {
 		return nil, public(err)
 	}
 	if err := errors.Join(tree.Errors...); err != nil && (!options.SkipForeign || !errors.Is(err, load.ErrNoGroup)) {
 		return nil, public(err)
 	}
-	return check(context.Background(), tree, options.Ignore, nodeGroup), nil
+	return check(context.Background(), tree, nodeGroup), nil
 }
 
 // CheckFS checks the files and directories at some slash-separated paths, as the command does. If a file cannot be
@@ -79,7 +83,7 @@ func CheckFS(ctx context.Context, fsys fs.FS, paths []string, options FSOptions)
 	}
 	fix.Mark(&tree.Findings, nil, job.Options)
 	var done atomic.Int64
-	report := check(ctx, tree, options.Ignore, func(b *load.Booted) NodeGroup {
+	report := check(ctx, tree, func(b *load.Booted) NodeGroup {
 		fix.Mark(&b.Findings, b, job.Options)
 		if options.Progress != nil {
 			options.Progress(int(done.Add(1)), len(tree.Groups))
@@ -111,13 +115,12 @@ func validateRules(names []string) error {
 	return nil
 }
 
-func check(ctx context.Context, tree *load.Tree, ignore []string, describe func(*load.Booted) NodeGroup) *Report {
+func check(ctx context.Context, tree *load.Tree, describe func(*load.Booted) NodeGroup) *Report {
 	report := &Report{}
 	// A file that only has faults of its own was judged too.
 	if tree.Findings.Failed() {
 		report.Groups = 1
 	}
-	tree.Project.Ignore = append(tree.Project.Ignore, ignore...)
 	groups, findings, read := load.Check(ctx, tree, describe)
 	report.NodeGroups, report.Findings, report.Read = append([]NodeGroup{}, groups...), findings, read
 	report.Groups = max(report.Groups, len(groups))

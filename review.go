@@ -143,8 +143,8 @@ func (r Revision) validate() error {
 
 func (r Revision) source() estate.Source {
 	options := r.options(r.FS, r.Target, r.Group)
-	options.Before = r.BeforePlan
-	return estate.Source{Paths: r.Paths, Ignore: r.Ignore, Options: options}
+	options.Before, options.Ignore = r.BeforePlan, r.Ignore
+	return estate.Source{Paths: r.Paths, Options: options}
 }
 
 func groupDifference(r *estate.Result, p *estate.Pair) GroupDifference {

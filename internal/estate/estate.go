@@ -25,8 +25,6 @@ import (
 // Source is where one side is read from. Without paths it has no group.
 type Source struct {
 	Paths []string
-	// Ignore names rules whose findings are left out, beside those of the project file.
-	Ignore []string
 	load.Options
 }
 

@@ -35,8 +35,7 @@ func (s *Side) faults(found *finding.List, of *load.Booted) (faults []fault) {
 		at = of.At
 	}
 	for _, f := range found.Distinct() {
-		isIgnored := slices.Contains(s.Ignore, f.Rule.Name) || slices.Contains(s.tree.Project.Ignore, f.Rule.Name)
-		if isIgnored || f.Rule == boot.Assumed || f.Rule == carrier.Unchecked && of != nil {
+		if s.tree.Ignores(f) || f.Rule == boot.Assumed || f.Rule == carrier.Unchecked && of != nil {
 			continue
 		}
 		alone := finding.List{All: []*finding.Finding{f}, Secrets: found.Secrets}

@@ -19,7 +19,6 @@ import (
 type Job struct {
 	Paths   []string
 	Options load.Options
-	Ignore  []string
 }
 
 // Result is what a job comes to.
@@ -47,7 +46,6 @@ const maxTrials = 200
 
 type run struct {
 	reread.Scope
-	ignore []string
 	trials int
 	// doubted are the fixes that were part of a failed trial, and refused those that alone were to blame.
 	doubted map[string]bool
@@ -56,9 +54,7 @@ type run struct {
 }
 
 func newRun(job Job) *run {
-	return &run{
-		Scope: reread.NewScope(job.Paths, job.Options), ignore: job.Ignore, doubted: map[string]bool{}, refused: map[string]string{},
-	}
+	return &run{Scope: reread.NewScope(job.Paths, job.Options), doubted: map[string]bool{}, refused: map[string]string{}}
 }
 
 // Apply fixes what can be proved, until a further run would change nothing. It writes no file.

@@ -134,9 +134,7 @@ func (r *run) describe(s *state, tree *load.Tree, found *finding.List, b *load.B
 			g.files = append(g.files, b.Doc.Read...)
 		}
 	}
-	g.findings = slices.DeleteFunc(found.Distinct(), func(f *finding.Finding) bool {
-		return slices.Contains(r.ignore, f.Rule.Name) || slices.Contains(tree.Project.Ignore, f.Rule.Name) || f.Ignored()
-	})
+	g.findings = slices.DeleteFunc(found.Distinct(), func(f *finding.Finding) bool { return tree.Ignores(f) || f.Ignored() })
 	for _, f := range g.findings {
 		g.fixes[f], g.files = slices.Collect(propose(f, b, options)), append(g.files, f.At.File())
 	}

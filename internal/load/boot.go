@@ -272,6 +272,6 @@ func Check[G any](ctx context.Context, tree *Tree, describe func(*Booted) G) (gr
 		}
 	}
 	found.Take(&tree.Findings)
-	found.Remove(func(f *finding.Finding) bool { return slices.Contains(tree.Project.Ignore, f.Rule.Name) })
+	found.Remove(tree.Ignores)
 	return groups, found.Resolve(text.Origin{}), read
 }

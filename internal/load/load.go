@@ -38,6 +38,8 @@ type Options struct {
 	Name    string
 	Helm    helm.Renderer
 	Wording diag.Wording
+	// Ignore names rules whose findings are left out, beside those of the project file.
+	Ignore []string
 	// Outside reports a file that lies outside the repository. It may be nil.
 	Outside func(name string) bool
 
@@ -90,8 +92,14 @@ type Tree struct {
 	VarFiles []string
 
 	wording diag.Wording
+	ignore  []string
 	// written holds the Kubernetes versions as the files spell them.
 	written []text.Text
+}
+
+// Ignores reports whether the caller or the project file leaves out a finding's rule.
+func (t *Tree) Ignores(f *finding.Finding) bool {
+	return slices.Contains(t.ignore, f.Rule.Name) || slices.Contains(t.Project.Ignore, f.Rule.Name)
 }
 
 type loader struct {
@@ -113,7 +121,8 @@ type loader struct {
 }
 
 func newLoader(ctx context.Context, options Options) *loader {
-	return &loader{Options: options, ctx: ctx, Tree: &Tree{Project: &project.File{}, wording: options.Wording}}
+	tree := &Tree{Project: &project.File{}, wording: options.Wording, ignore: options.Ignore}
+	return &loader{Options: options, ctx: ctx, Tree: tree}
 }
 
 // Paths reads files and directories. A named file is read whatever the rules for directories say.
