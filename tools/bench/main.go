@@ -65,13 +65,14 @@ func (b bench) smallFiles() {
 		job{Work: "`check` of the same, inferring the target", Args: []string{b.nodeboot, "check", file}},
 		job{Work: "`explain` of the same", Args: append([]string{b.nodeboot, "explain", file}, target...)},
 		job{Work: "`render` of its spec", Args: []string{b.nodeboot, "render", sample}},
+		job{Work: "`version`, which only starts", Args: []string{b.nodeboot, "version"}},
 	)
 	for i := range manyFiles {
 		b.write(fmt.Sprintf("many/%04d.txt", i), bytes.ReplaceAll(userData, []byte("payments"), fmt.Appendf(nil, "team%04d", i)))
 	}
 	const loop = `for f in "$1"/*; do "$0" config check --config-source "file://$f" || exit 2; done`
 	directory := filepath.Join(b.dir, "many")
-	table(3, 0,
+	table(5, 0,
 		job{Work: "1,000 runs of nodeadm, on as many such files", Args: []string{"/bin/sh", "-c", loop, b.nodeadm, directory}},
 		job{Work: "`check` of them in one call", Args: append([]string{b.nodeboot, "check", directory}, target...)},
 	)
