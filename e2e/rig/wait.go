@@ -166,8 +166,7 @@ func (m *Machine) progress() (running bool, failure string, err error) {
 func givenUp(daemon, nodeadm unit, scriptsOver bool) bool {
 	restarts := daemon.number("NRestarts")
 	if daemon.queued() {
-		// systemd counts a restart when it queues the job, and the unit looks crashed until that job runs.
-		return daemon.crashed() && restarts > crashLoop
+		restarts-- // systemd counts a restart when it queues the job, and the unit looks crashed until that job runs.
 	}
 	// nodeadm-run restarts both daemons, so a crash from before it began does not count.
 	lastWord := !nodeadm.queued() || nodeadm.ran() && daemon.number(changed) > nodeadm.number(started)

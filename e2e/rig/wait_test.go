@@ -21,7 +21,7 @@ func TestGivenUp(t *testing.T) {
 		"crashed while scripts run":       {crashed(crashLoop-1, ""), over, false, false},
 		"crashed under nodeadm":           {crashed(0, ""), beganBefore, true, true},
 		"crashed before nodeadm":          {crashed(0, ""), beganAfter, true, false},
-		"a start is queued":               {crashed(0, "2"), beganBefore, true, false},
+		"nodeadm's start is queued":       {crashed(0, "2"), beganAfter, true, false},
 		"the last restart is only queued": {crashed(crashLoop, "2"), beganAfter, true, false},
 		"the last restart has failed":     {crashed(crashLoop, ""), over, false, true},
 		"a script keeps starting it":      {crashed(crashLoop+1, "2"), over, false, true},
