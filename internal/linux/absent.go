@@ -37,33 +37,31 @@ func (m *Machine) checkReaders(files []shell.File) {
 // CheckRegistryFiles reports the user's files among containerd's registries that it cannot use, and those that it does not
 // read by the rule unread. It gives each hosts.toml that containerd does read, at the place where the user wrote it.
 func (m *Machine) CheckRegistryFiles(release containerd.Release, unread *finding.Rule) (read []shell.File) {
-	files := m.FS.Files(containerd.HostsDir)
-	isHosts := func(file shell.File) bool { return path.Base(file.Path) == "hosts.toml" }
-	// A template for those files may lie among them.
-	mayHaveTemplate := slices.ContainsFunc(files, func(f shell.File) bool { return isHosts(f) || text.HasHole(f.Path) })
-	for _, file := range files {
+	for _, file := range m.FS.Files(containerd.HostsDir) {
 		if file.At.IsUser() {
 			containerd.CheckHosts(file.Path, file.Content, &m.Node.Findings)
 		} else {
 			file.At = file.Content.Origin() // A shipped program has written it from a spec's registries.
 		}
-		if !file.At.IsUser() || text.HasHole(path.Base(file.Path)) || !isHosts(file) && m.isInput(file.Path, mayHaveTemplate) {
+		isHosts := path.Base(file.Path) == "hosts.toml"
+		if !file.At.IsUser() || text.HasHole(path.Base(file.Path)) || !isHosts && m.isInput(file.Path) {
 			continue
 		}
 		if cause, fix := containerd.HostsFault(m.Node.Containerd, release, file.Path); cause != "" {
 			m.report(unread, file.At, "%s", cause).So("%s has no effect", file.Path).About(finding.File, file.Path).Fixf("%s", fix)
-		} else if isHosts(file) {
+		} else if isHosts {
 			read = append(read, file)
 		}
 	}
 	return read
 }
 
-// isInput reports whether a statement reads a file to make another. With indirectly, a later statement may make that.
-func (m *Machine) isInput(name string, indirectly bool) bool {
+// isInput reports whether a statement reads a file other than to edit it, as it would a template. One that only prints
+// it counts too, since a pipe or a variable may take the text to a place that the model cannot see.
+func (m *Machine) isInput(name string) bool {
 	return slices.ContainsFunc(m.record.steps, func(step *node.Step) bool {
 		return m.record.effects[stepEffect{step, node.Effect{Kind: node.Reads, Subject: name}}] &&
-			!m.record.effects[stepEffect{step, node.Effect{Kind: node.Writes, Subject: name}}] && (indirectly || step.Does(node.Writes))
+			!m.record.effects[stepEffect{step, node.Effect{Kind: node.Writes, Subject: name}}]
 	})
 }
 
