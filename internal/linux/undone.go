@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/program/shell"
 	"github.com/nodeboot/nodeboot/internal/program/systemd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -109,15 +110,25 @@ func (m *Machine) mayDisable(c *shell.Call, unit string) bool {
 		strings.Contains(c.Name, "kill"):
 		return false
 	}
+	files := []string{path.Join(systemd.AdminDir, unit)}
+	if template, _, isInstance := strings.Cut(unit, "@"); isInstance {
+		files = append(files, path.Join(systemd.AdminDir, template+"@"+path.Ext(unit)))
+	}
+	for _, dir := range m.linkDirs(unit) {
+		files = append(files, path.Join(dir, unit))
+	}
+	if c.Name == "find" {
+		files = slices.DeleteFunc(files, func(file string) bool { return !mayFind(c.Strings(), file) })
+	}
 	return slices.ContainsFunc(targets, func(word string) bool {
 		name := c.Abs(word)
 		if !strings.HasPrefix(name, "/etc/systemd") {
 			return false
 		}
 		// The unit's file, a link to it, or a directory above either.
-		for _, dir := range append(m.linkDirs(unit), systemd.AdminDir) {
-			for file := path.Join(dir, unit); file != "/"; file = path.Dir(file) {
-				if mayMatch(name, file) && (c.Name != "find" || mayFind(c.Strings(), path.Join(dir, unit))) {
+		for _, file := range files {
+			for ; file != "/"; file = path.Dir(file) {
+				if mayMatch(name, file) {
 					return true
 				}
 			}
@@ -126,22 +137,15 @@ func (m *Machine) mayDisable(c *shell.Call, unit string) bool {
 	})
 }
 
-// mayFind reports whether find's words may pick a file, or a directory above it. Only -name is understood, and only
-// where each test must hold before anything is removed.
+// findsByName is the words of a find that removes what has one name, and nothing else.
+var findsByName = lazyregexp.New(`^(?:/\S+ )+(?:-(?:type|m..depth) \w+ )*-name ([^\s[]+) (?:-type \w )?` +
+	`(?:-delete|-exec rm (?:-\w+ )?\{\} [;+])$`)
+
+// mayFind reports whether find's words may remove a file, or a directory above it.
 func mayFind(words []string, file string) bool {
-	if slices.ContainsFunc(words, func(w string) bool { return text.OneOf(w, "-o -or , ! -not") || text.IsHole(w) }) {
-		return true
-	}
-	for i, word := range words[:len(words)-1] {
-		switch pattern := words[i+1]; {
-		case text.OneOf(word, "-delete -exec -execdir"):
-			return true
-		case word == "-name" && !strings.Contains(pattern, "[") &&
-			!slices.ContainsFunc(strings.Split(file[1:], "/"), func(name string) bool { return mayMatch(pattern, name) }):
-			return false
-		}
-	}
-	return true
+	match := findsByName().FindStringSubmatch(strings.Join(words, " "))
+	matches := func(name string) bool { return mayMatch(match[1], name) }
+	return match == nil || slices.ContainsFunc(strings.Split(file[1:], "/"), matches)
 }
 
 // linkDirs lists where systemctl enable links a unit. A package's unit, whose file is not known, has the usual place.

@@ -40,7 +40,9 @@ func TestWhatAHookDoesToAService(t *testing.T) {
 		{"find /etc/systemd/system ! -name '*.bak' -type l -delete", "pass", "unknown"},
 		{"find /etc/systemd/system -type l -delete -name '*.bak'", "pass", "unknown"},
 		{"find /etc/systemd/system -name '[!x]*' -type l -delete", "pass", "unknown"},
+		{"find /etc/systemd/system -name '*.bak' -exec rm {} " + wants + "/agent.service \\;", "pass", "unknown"},
 		{"find /etc/systemd/system -type f -name '*.bak' -delete", "pass", "pass"},
+		{"find /etc/systemd -maxdepth 2 -name 'old*' -exec rm -f {} \\;", "pass", "pass"},
 		{"systemctl preset agent", "pass", "unknown"},
 		{"rm " + wants + "/agent.service; systemctl enable agent", "pass", "pass"},
 		{"rm -f " + wants + "/other.service $(mktemp); find /etc/systemd; mv /opt/a /etc/systemd/system", "pass", "pass"},
@@ -50,6 +52,21 @@ func TestWhatAHookDoesToAService(t *testing.T) {
 			expect(t, "node.yaml", withHook(unit, "afterKubelet", c.script), map[string]string{
 				`node.units["agent.service"].started`: c.started, `node.units["agent.service"].enabled`: c.enabled,
 			})
+		})
+	}
+}
+
+func TestAnInstanceNeedsItsTemplate(t *testing.T) {
+	const enable = `printf '[Service]\nExecStart=/bin/corpd\n[Install]\nWantedBy=multi-user.target\n' ` +
+		"> /etc/systemd/system/agent@.service; systemctl enable agent@x; "
+	for script, want := range map[string]string{
+		"rm -f /etc/systemd/system/other@.service":                "pass",
+		"rm /etc/systemd/system/agent@.service":                   "unknown",
+		"find /etc/systemd/system -name 'agent@.service' -delete": "unknown",
+	} {
+		t.Run(script, func(t *testing.T) {
+			expect(t, "node.yaml", withHook("", "afterKubelet", enable+script),
+				map[string]string{`node.units["agent@x.service"].enabled`: want})
 		})
 	}
 }
