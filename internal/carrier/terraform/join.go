@@ -19,6 +19,7 @@ type use struct {
 
 	template *resource
 	// blind is set where no reference says which template is meant, and guessed where one was then chosen from several.
+	// With forked, the references end in other modules too.
 	blind           *scope
 	forked, guessed bool
 }
@@ -76,8 +77,8 @@ func (p *plan) join(uses []*use) {
 		} else if id == "" && (name == "" || len(matches) > 1) {
 			s := u.user.trace([]string{u.kind}, u.id, u.name)
 			u.template = s.only()
-			if len(s.found) == 0 {
-				u.blind, u.forked = s.blind, s.forked
+			if len(s.found) == 0 && len(s.blind) > 0 {
+				u.blind, u.forked = s.blind[len(s.blind)-1], len(s.blind) > 1
 			}
 		}
 		claimed[u.template] = true

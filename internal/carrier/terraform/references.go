@@ -121,10 +121,8 @@ type search struct {
 	kinds []string
 	found []*resource
 	// blind is where the trail ended in what a plan leaves out of the configuration: a local or a dynamic block.
-	blind *scope
-	// forked is set where it ended so in more than one module, and blind is only the last.
-	forked bool
-	steps  int
+	blind []*scope
+	steps int
 }
 
 // trace follows the first of the attributes that r's configuration sets.
@@ -137,7 +135,7 @@ func (r *resource) trace(kinds []string, attributes ...string) *search {
 			return s
 		}
 	}
-	s.blind = r.scope
+	s.blind = []*scope{r.scope}
 	return s
 }
 
@@ -175,7 +173,7 @@ func (s *search) step(in *scope, parts []string, forEach gjson.Result, key strin
 	name, written := cutKey(parts[1])
 	switch parts[0] {
 	case "local":
-		s.blind, s.forked = in, s.forked || s.blind != nil && s.blind != in
+		s.blind = append(slices.DeleteFunc(s.blind, func(other *scope) bool { return other == in }), in)
 	case "each":
 		if name == "value" {
 			s.follow(in, forEach, gjson.Result{}, key)

@@ -87,14 +87,15 @@ func setKnownParts(t *carrier.Template, r *resource) {
 // cloudInit finds the cloudinit_config that r's user data comes from.
 func (r *resource) cloudInit() *resource {
 	s := r.trace([]string{cloudInitData, templateCloudInitData}, "user_data", "user_data_base64")
-	switch {
-	case s.blind == nil:
+	if len(s.blind) == 0 {
 		return s.only()
-	case len(s.found) > 0 || s.forked || s.blind == r.scope || s.blind.depth <= r.scope.depth:
+	}
+	called := slices.DeleteFunc(s.blind, func(in *scope) bool { return in.depth <= r.scope.depth })
+	if len(s.found) > 0 || len(called) != 1 {
 		return nil
 	}
 	// The trail ends in a local of a module that is called for the user data, so its one config is meant.
-	for _, instances := range s.blind.blocks {
+	for _, instances := range called[0].blocks {
 		for _, other := range instances {
 			if other.kind == cloudInitData || other.kind == templateCloudInitData {
 				s.found = append(s.found, other)

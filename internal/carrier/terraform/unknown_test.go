@@ -69,6 +69,10 @@ func TestKnownParts(t *testing.T) {
 	if g := terraform.Read(text.File("plan.json", plan)).Groups[0]; g.Partial == "" || g.Remedy == "" {
 		t.Errorf("group = %+v", g)
 	}
+	// A local of the caller's, such as a switch, does not hide the config, wherever it stands among the references.
+	for _, references := range []string{`"local.on","module.u.user_data","module.u"`, `"module.u.user_data","module.u","local.on"`} {
+		carriertest.Expect(t, strings.Replace(plan, `"module.u.user_data","module.u"`, references, 1), "restricted-label")
+	}
 	// Whatever is missing may be in the unknown part.
 	for _, kind := range []string{"application/node.eks.aws", "text/x-shellscript", "text/cloud-config", "text/cloud-boothook", "text/plain"} {
 		for _, known := range []string{part("pool"), `{"content_type":"text/x-shellscript","content":"#!/bin/bash\necho kubelet\n"}`} {
