@@ -56,6 +56,7 @@ type boot struct {
 	cache      map[string]*run // by the path given to --config-cache
 	parsed     map[partKey]parsed
 	files      generated
+	stock      stockFile
 	// read holds the files that nodeadm, kubelet or containerd were pointed at, and those that a command failed to open.
 	read map[string]bool
 

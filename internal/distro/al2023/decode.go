@@ -118,7 +118,10 @@ func (d *decoder) decode(doc parsed, at text.Origin) {
 // It returns false for a document of another kind, whose keys are not worth checking.
 func (d *decoder) typeMeta(document *value.Value) bool {
 	got := map[string]*value.Value{}
-	edits := typeMetaEdits(document)
+	var edits []finding.Edit
+	if !document.Get("apiVersion").IsSet() || !document.Get("kind").IsSet() {
+		edits = typeMetaEdits(document)
+	}
 	for key := range document.Fields() {
 		if strings.EqualFold(key, "apiVersion") || strings.EqualFold(key, "kind") {
 			got[strings.ToLower(key)] = document.Delete(key)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/nodeboot/nodeboot/internal/ami"
+	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/instance"
 	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -216,18 +217,35 @@ func defaultContainerd(t template, soci *value.Value) *value.Value {
 	return containerd.Effective(value.Of(byDefault, config), containerd.V2).Put("version", value.NewInt(byDefault, 3))
 }
 
+// stockFile is a default configuration of containerd, as nodeadm writes it and as containerd reads it.
+type stockFile struct {
+	content text.Text
+	config  *value.Value
+}
+
 // stockFiles holds the few default files without SOCI, which most boots ask for.
 var stockFiles sync.Map
 
 // defaultContainerdFile is what nodeadm writes when the user gives no TOML.
-func defaultContainerdFile(t template, soci *value.Value) text.Text {
+func (b *boot) defaultContainerdFile(t template, soci *value.Value) text.Text {
 	encode := func() text.Text { return value.EncodeTOMLTables(defaultContainerd(t, soci)) }
 	if soci != nil { // It may carry a place in one user's file, so it cannot be shared.
 		return encode()
 	}
 	file, done := stockFiles.Load(t)
 	if !done {
-		file, _ = stockFiles.LoadOrStore(t, encode())
+		content := encode()
+		config, _ := value.ParseTOML(content) // What was just encoded parses.
+		file, _ = stockFiles.LoadOrStore(t, stockFile{content, config})
 	}
-	return file.(text.Text)
+	b.stock = file.(stockFile)
+	return b.stock.content
+}
+
+// parseContainerd is containerd.Parse, which a default file that nobody has touched is spared.
+func (b *boot) parseContainerd(content text.Text, name string, found *finding.List) *value.Value {
+	if b.stock.config != nil && content.String() == b.stock.content.String() && content.Origin() == b.stock.content.Origin() {
+		return b.stock.config.Clone()
+	}
+	return containerd.Parse(content, name, found)
 }

@@ -157,7 +157,7 @@ func (r *run) containerdFile(soci *value.Value) text.Text {
 	stock := templateOn(r.boot.image, tables)
 	stock.nvidia = r.boot.usesNVIDIA()
 	if own.Str() == "" {
-		return defaultContainerdFile(stock, soci)
+		return r.boot.defaultContainerdFile(stock, soci)
 	}
 	config := defaultContainerd(stock, soci)
 	if named >= 0 && release == containerd.V1 {
