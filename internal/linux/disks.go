@@ -105,7 +105,7 @@ func (m *Machine) checkKubeconfig(argv []text.Text) {
 	if !emptied || !erasure.Certain || !m.spend(m.FS.Now()/systemd.HistoryShare) {
 		return
 	}
-	if !slices.ContainsFunc(m.FS.History(name), func(c shell.Change) bool { return c.Time > erasure.time && !c.Removed }) {
+	if !slices.ContainsFunc(m.FS.HistorySince(name, erasure.time), func(c shell.Change) bool { return !c.Removed }) {
 		m.report(kubeconfigHidden, erasure.At, "%s and nothing restores %s", erasure.How, name).So("kubelet cannot start").
 			About(finding.File, name).Fixf("copy the content of %s to the new place first, with cp -a", path.Dir(name))
 	}

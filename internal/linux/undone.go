@@ -110,31 +110,33 @@ func (m *Machine) mayDisable(c *shell.Call, unit string) bool {
 		strings.Contains(c.Name, "kill"):
 		return false
 	}
-	files := []string{path.Join(systemd.AdminDir, unit)}
-	if template, _, isInstance := strings.Cut(unit, "@"); isInstance {
-		files = append(files, path.Join(systemd.AdminDir, template+"@"+path.Ext(unit)))
+	return slices.ContainsFunc(targets, func(word string) bool {
+		name := c.Abs(word)
+		return strings.HasPrefix(name, "/etc/systemd") && slices.ContainsFunc(m.neededFiles(unit), func(file string) bool {
+			return mayCover(name, file) && (c.Name != "find" || mayFind(c.Strings(), file))
+		})
+	})
+}
+
+// neededFiles lists what an enabled unit may depend on: its file, and the links to it.
+func (m *Machine) neededFiles(unit string) (files []string) {
+	for _, name := range systemd.FileNames(unit) {
+		files = append(files, path.Join(systemd.AdminDir, name))
 	}
 	for _, dir := range m.linkDirs(unit) {
 		files = append(files, path.Join(dir, unit))
 	}
-	if c.Name == "find" {
-		files = slices.DeleteFunc(files, func(file string) bool { return !mayFind(c.Strings(), file) })
+	return files
+}
+
+// mayCover is mayMatch for a file, or a directory above it.
+func mayCover(pattern, file string) bool {
+	for ; file != "/"; file = path.Dir(file) {
+		if mayMatch(pattern, file) {
+			return true
+		}
 	}
-	return slices.ContainsFunc(targets, func(word string) bool {
-		name := c.Abs(word)
-		if !strings.HasPrefix(name, "/etc/systemd") {
-			return false
-		}
-		// The unit's file, a link to it, or a directory above either.
-		for _, file := range files {
-			for ; file != "/"; file = path.Dir(file) {
-				if mayMatch(name, file) {
-					return true
-				}
-			}
-		}
-		return false
-	})
+	return false
 }
 
 // findsByName is the words of a find that removes what has one name, and nothing else.

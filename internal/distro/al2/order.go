@@ -67,8 +67,8 @@ func (b *boot) checkSecondCall(s *start) bool {
 // changedAfter returns the user's first certain change to a file after a time, if the file is still changed and
 // nothing may have restarted its reader out of the model's sight.
 func (b *boot) changedAfter(name string, time int, reader string) (shell.Change, bool) {
-	history := b.m.FS.History(name)
-	i := slices.IndexFunc(history, func(c shell.Change) bool { return c.Time > time && c.At.IsUser() && c.Branch.Certain() })
+	history := b.m.FS.HistorySince(name, time)
+	i := slices.IndexFunc(history, func(c shell.Change) bool { return c.At.IsUser() && c.Branch.Certain() })
 	if i < 0 || history[i].Before.String() == b.m.FS.Stat(name).Content.String() || b.node.Reboots() {
 		return shell.Change{}, false
 	}

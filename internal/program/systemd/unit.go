@@ -144,12 +144,17 @@ func (m *Manager) DropIns(dirs ...string) []shell.File {
 	return files
 }
 
+// FileNames lists the names that a unit's file may have: its own, and for an instance that of its template.
+func FileNames(unit string) []string {
+	if template, _, instance := strings.Cut(unit, "@"); instance {
+		return []string{unit, template + "@" + path.Ext(unit)}
+	}
+	return []string{unit}
+}
+
 // unitFiles lists a unit's own file, if the model has it, and then its drop-ins.
 func (m *Manager) unitFiles(name string) (files []shell.File, found bool) {
-	names := []string{name}
-	if template, _, instance := strings.Cut(name, "@"); instance {
-		names = append(names, template+"@"+path.Ext(name))
-	}
+	names := FileNames(name)
 	var dropInDirs []string
 	for _, dir := range unitDirs {
 		if !m.FS.Knows(dir) {
@@ -174,15 +179,14 @@ func (m *Manager) asOf(file shell.File, time int) text.Text {
 	if time == m.FS.Now() || !m.Spend(m.FS.Now()/HistoryShare) {
 		return file.Content
 	}
-	for _, change := range m.FS.History(file.Path) {
-		if change.Time > time {
-			if text.IsHole(change.Before.String()) {
-				return text.Text{}
-			}
-			return change.Before
-		}
+	switch later := m.FS.HistorySince(file.Path, time); {
+	case len(later) == 0:
+		return file.Content
+	case text.IsHole(later[0].Before.String()):
+		return text.Text{}
+	default:
+		return later[0].Before
 	}
-	return file.Content
 }
 
 // readUnit reads a unit's files as they were at a time.
