@@ -18,10 +18,10 @@ type use struct {
 	instanceTypes []string
 
 	template *resource
-	// blind is set where no reference says which template is meant, and guessed where one was then chosen from several.
-	// With forked, the references end in other modules too.
-	blind           *scope
-	forked, guessed bool
+	// blind is where the references end if none says which template is meant. guessed is set where one was then chosen
+	// from several.
+	blind   []*scope
+	guessed bool
 }
 
 // uses lists the templates that r names.
@@ -77,8 +77,8 @@ func (p *plan) join(uses []*use) {
 		} else if id == "" && (name == "" || len(matches) > 1) {
 			s := u.user.trace([]string{u.kind}, u.id, u.name)
 			u.template = s.only()
-			if len(s.found) == 0 && len(s.blind) > 0 {
-				u.blind, u.forked = s.blind[len(s.blind)-1], len(s.blind) > 1
+			if len(s.found) == 0 {
+				u.blind = s.blind
 			}
 		}
 		claimed[u.template] = true
@@ -108,17 +108,18 @@ func (p *plan) eliminate(uses []*use, claimed map[*resource]bool) {
 		}
 	}
 	for _, u := range uses {
-		if u.blind == nil {
+		if len(u.blind) == 0 {
 			continue
 		}
+		last, anywhere := u.blind[len(u.blind)-1], likeness{nil, u.kind, "*"}
 		for i, l := range []likeness{
-			{u.blind, u.kind, "*"},
-			{u.blind, u.kind + "." + u.user.name, u.user.key},
-			{u.blind, u.kind, u.user.key},
-			{nil, u.kind, "*"},
+			{last, u.kind, "*"},
+			{last, u.kind + "." + u.user.name, u.user.key},
+			{last, u.kind, u.user.key},
+			anywhere,
 		} {
 			if len(alike[l]) == 1 && (l.key != "" || l.kind != u.kind) {
-				u.template, u.guessed = alike[l][0], i > 0 || u.forked && len(alike[likeness{nil, u.kind, "*"}]) > 1
+				u.template, u.guessed = alike[l][0], i > 0 || len(u.blind) > 1 && len(alike[anywhere]) > 1
 				break
 			}
 		}
