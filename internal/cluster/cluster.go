@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/memo"
 )
 
 // Fault is why a detail cannot work. Cause continues a sentence that starts with the detail's name: "is not a URL".
@@ -45,8 +46,12 @@ func CheckEndpoint(endpoint string) *Fault {
 	return nil
 }
 
-// CheckAuthority checks the cluster's CA, as base64.
-func CheckAuthority(encoded string) *Fault {
+// CheckAuthority checks the cluster's CA, as base64. Callers share the Fault.
+func CheckAuthority(encoded string) *Fault { return lastAuthority(encoded) }
+
+var lastAuthority = memo.Last(checkAuthority)
+
+func checkAuthority(encoded string) *Fault {
 	const asItIs = "give certificateAuthority.data as it is: it is base64 already"
 	pem, err := base64.StdEncoding.DecodeString(encoded)
 	switch {

@@ -10,7 +10,6 @@ import (
 	"github.com/nodeboot/nodeboot/internal/cluster"
 	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
-	"github.com/nodeboot/nodeboot/internal/memo"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
 )
@@ -105,8 +104,6 @@ func (c *nodeConfig) escalateCauses() {
 	}
 }
 
-var checkAuthority = memo.Last(cluster.CheckAuthority)
-
 // checkCluster checks the details that kubelet is started with.
 func checkCluster(details *value.Value, found *finding.List) {
 	identity := "name"
@@ -125,7 +122,7 @@ func checkCluster(details *value.Value, found *finding.List) {
 	}
 	check(identity, func(name string) *cluster.Fault { return cluster.CheckName(strings.TrimSpace(name)) })
 	check("apiServerEndpoint", cluster.CheckEndpoint)
-	check("certificateAuthority", checkAuthority)
+	check("certificateAuthority", cluster.CheckAuthority)
 }
 
 func reportUnexpanded(v *value.Value, name string, found *finding.List) *finding.Finding {
