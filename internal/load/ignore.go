@@ -5,66 +5,52 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/git-pkgs/gitignore"
 
 	"github.com/nodeboot/nodeboot/internal/text"
 )
 
-// ignore is a line of a .gitignore file.
-type ignore struct {
-	gitignore.Pattern
-	// start and end are what the name of a file or directory has if the line hides it. They spare most names the pattern.
-	start, end string
+// ignoreFile is the text of a .gitignore file, and its directory as fromRoot spells it.
+type ignoreFile struct{ dir, lines string }
+
+// ignores are the .gitignore files that hold in a directory, the outermost first.
+type ignores struct {
+	files   []ignoreFile
+	matcher gitignore.Matcher
 }
 
-func newIgnore(line string, dir []string) ignore {
-	const special = `*?[]\ `
-	i := ignore{Pattern: gitignore.ParsePattern(line, dir)}
-	// A line that brings a directory back has to match what lies below it too.
-	if last := path.Base(strings.TrimRight(line, " ")); line[0] != '!' {
-		i.start, i.end = last[:strings.IndexAny(last+"*", special)], last[strings.LastIndexAny(last, special)+1:]
+// with makes a matcher of its own, since one for the whole walk would try each path against every file seen so far.
+func (outer *ignores) with(file ignoreFile) *ignores {
+	all := &ignores{files: append(slices.Clip(outer.files), file)}
+	for _, f := range all.files {
+		all.matcher.AddPatterns([]byte(f.lines), f.dir)
 	}
-	return i
+	return all
 }
 
-// isIgnored judges a path whose directory is not ignored. The last line that matches counts.
-func isIgnored(lines []ignore, steps []string, isDir bool) bool {
-	name := steps[len(steps)-1]
-	for _, line := range slices.Backward(lines) {
-		if !strings.HasPrefix(name, line.start) || !strings.HasSuffix(name, line.end) {
-			continue
-		}
-		if match := line.Match(steps, isDir); match != gitignore.NoMatch {
-			return match == gitignore.Exclude
-		}
-	}
-	return false
-}
-
-func (l *loader) ignores(dir string) []ignore {
+func (l *loader) ignoreFile(dir string) ignoreFile {
 	content, _ := l.read(path.Join(dir, ".gitignore"), maxSmall) // Most directories have none.
-	var lines []ignore
-	steps := l.steps(dir)
-	for line := range strings.Lines(text.DecodeBOM(content)) {
-		line = strings.TrimRight(line, "\r\n")
-		if strings.TrimSpace(line) != "" && line[0] != '#' {
-			lines = append(lines, newIgnore(line, steps))
-		}
-	}
-	return lines
+	return ignoreFile{l.fromRoot(dir), text.DecodeBOM(content)}
 }
 
 // inheritedIgnores reads the .gitignore files above a directory, but for what would hide that directory itself.
-func (l *loader) inheritedIgnores(dir string) []ignore {
-	var lines []ignore
-	if above, inRepository := l.ancestors(dir); inRepository {
-		for _, at := range slices.Backward(above[1:]) {
-			lines = append(lines, l.ignores(l.WorkingDir.SpelledLike(dir, at))...)
-		}
+func (l *loader) inheritedIgnores(dir string) *ignores {
+	all := &ignores{}
+	above, inRepository := l.ancestors(dir)
+	if !inRepository {
+		return all
 	}
-	return slices.DeleteFunc(lines, func(line ignore) bool { return line.Match(l.steps(dir), true) == gitignore.Exclude })
+	for _, at := range slices.Backward(above[1:]) {
+		file := l.ignoreFile(l.WorkingDir.SpelledLike(dir, at))
+		kept := slices.DeleteFunc(slices.Collect(strings.Lines(file.lines)), func(line string) bool {
+			var alone gitignore.Matcher
+			alone.AddPatterns([]byte(line), file.dir)
+			return alone.MatchPath(l.fromRoot(dir), true)
+		})
+		all = all.with(ignoreFile{file.dir, strings.Join(kept, "")})
+	}
+	return all
 }
 
-func (l *loader) steps(name string) []string {
-	return strings.FieldsFunc(l.WorkingDir.Absolute(name), func(r rune) bool { return r == '/' })
-}
+// fromRoot spells a path from the root of the file system, as the matcher takes it.
+func (l *loader) fromRoot(name string) string { return strings.TrimLeft(l.WorkingDir.Absolute(name), "/") }
