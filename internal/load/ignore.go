@@ -53,4 +53,6 @@ func (l *loader) inheritedIgnores(dir string) *ignores {
 }
 
 // fromRoot spells a path from the root of the file system, as the matcher takes it.
-func (l *loader) fromRoot(name string) string { return strings.TrimLeft(l.WorkingDir.Absolute(name), "/") }
+func (l *loader) fromRoot(name string) string {
+	return strings.TrimLeft(l.WorkingDir.Absolute(name), "/")
+}

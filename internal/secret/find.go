@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/base64"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
+	"github.com/nodeboot/nodeboot/internal/memo"
 	"github.com/nodeboot/nodeboot/internal/text"
 )
 
@@ -65,12 +67,20 @@ func withoutCertificates(t text.Text) text.Text {
 	return b.Text()
 }
 
+// isBase64 is a table, since no branch on random text can be foreseen.
+var isBase64 = func() (table [256]bool) {
+	for c := range table {
+		table[c] = isLetterAt(string([]byte{byte(c)}), 0) || c == '+' || c == '/'
+	}
+	return table
+}()
+
 // base64Length measures the base64 that s starts with, which may be folded and indented.
 func base64Length(s string) int {
 	end := 0
 	for at := 0; ; at = len(s) - len(strings.TrimLeft(s[end:], " \t\r\n")) {
 		next := at
-		for isLetterAt(s, next) || next < len(s) && (s[next] == '+' || s[next] == '/') {
+		for next < len(s) && isBase64[s[next]] {
 			next++
 		}
 		if next == at {
@@ -88,16 +98,25 @@ func base64Length(s string) int {
 	}
 }
 
-func inBase64(block text.Text, layers int) []Match {
+// textIn gives what a block of base64 holds, or "" where that is binary or only certificates. The block is most often
+// the cluster's CA.
+var textIn = memo.Last(func(block string) string {
 	// A word that follows the last line may have been taken for more of it, so what can be decoded counts.
-	data, _ := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(block.String()), ""))
-	content := string(data)
-	if unzipped, err := gzip.NewReader(strings.NewReader(content)); err == nil {
+	data, _ := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(block), ""))
+	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		data, _ = io.ReadAll(io.LimitReader(unzipped, maxUnzipped))
-		content = string(data)
 	}
+	content := string(data)
 	if !utf8.ValidString(content[:max(0, len(content)-utf8.UTFMax)]) ||
 		strings.HasPrefix(content, "-----BEGIN CERT") && !strings.Contains(content, keyMark) {
+		return ""
+	}
+	return content
+})
+
+func inBase64(block text.Text, layers int) []Match {
+	content := textIn(block.String())
+	if content == "" {
 		return nil
 	}
 	found := search(block.Decoded("base64", content), layers)

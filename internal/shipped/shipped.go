@@ -80,23 +80,19 @@ var scripts embed.FS
 
 // shipped returns a file of the scripts directory.
 func shipped(name string) text.Text {
-	script, ok := allScripts()[name]
-	if !ok {
-		panic("no script " + name) // the names are constants
+	script, done := readScripts.Load(name)
+	if !done {
+		content, err := scripts.ReadFile("scripts/" + name)
+		if err != nil {
+			panic(err) // The names are constants.
+		}
+		script, _ = readScripts.LoadOrStore(name, text.By(Author, string(content)))
 	}
-	return script
+	return script.(text.Text)
 }
 
-// allScripts spares each boot a copy of each.
-var allScripts = sync.OnceValue(func() map[string]text.Text {
-	all := map[string]text.Text{}
-	entries, _ := scripts.ReadDir("scripts") // What is embedded can be read.
-	for _, entry := range entries {
-		content, _ := scripts.ReadFile("scripts/" + entry.Name())
-		all[entry.Name()] = text.By(Author, string(content))
-	}
-	return all
-})
+// readScripts spares each boot a copy of each.
+var readScripts sync.Map
 
 // Author is the program that explain names for what the scripts do by themselves.
 const Author = "nodeboot"

@@ -2,14 +2,16 @@ package text
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
-// Rows yields the words of each line of a data file but its comments.
+// Rows yields the words of each line of a data file but its comments. The next row overwrites the slice.
 func Rows(file string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
+		var row []string
 		for line := range strings.Lines(file) {
-			if row := strings.Fields(line); len(row) > 0 && row[0][0] != '#' && !yield(row) {
+			if row = slices.AppendSeq(row[:0], strings.FieldsSeq(line)); len(row) > 0 && row[0][0] != '#' && !yield(row) {
 				return
 			}
 		}

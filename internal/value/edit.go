@@ -36,6 +36,14 @@ func (v *Value) Put(key string, field *Value) *Value {
 	return v
 }
 
+// withRoom spares an empty map its growth, and returns it.
+func (v *Value) withRoom(keys int) *Value {
+	if keys = min(keys, smallMap); keys > 0 {
+		v.keys, v.items = make([]string, 0, keys), make([]*Value, 0, keys)
+	}
+	return v
+}
+
 // Ensure returns the map at a path below the map v, putting new maps in place of whatever else is on the way.
 func (v *Value) Ensure(origin text.Origin, path ...string) *Value {
 	for _, key := range path {

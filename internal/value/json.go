@@ -21,7 +21,7 @@ func ParseJSON(t text.Text) (Stream, error) {
 		return Stream{}, &SyntaxError{At: t.OriginAt(at), Message: err.Error()}
 	}
 	r := jsonReader{src: t}
-	v, err := r.read(gjson.Parse(t.String()), make(Path, 0, usualDepth))
+	v, err := r.read(gjson.Parse(t.String()), NewPath())
 	if err != nil {
 		return Stream{}, err
 	}

@@ -18,9 +18,6 @@ const (
 	maxAliasedBytes = 16 << 20
 )
 
-// usualDepth is the room that the parsers start with for a path.
-const usualDepth = 16
-
 // SyntaxError is a document that cannot be read.
 type SyntaxError struct {
 	At      text.Origin

@@ -319,6 +319,12 @@ func Equal(a, b *Value) bool {
 // Path leads to a value through keys and list indexes.
 type Path []string
 
+// NewPath gives an empty path with room for a walk to append to. The walk must copy a path that it keeps.
+func NewPath() Path {
+	const usualDepth = 16
+	return make(Path, 0, usualDepth)
+}
+
 // To returns a new path that continues p.
 func (p Path) To(keys ...string) Path { return slices.Concat(p, keys) }
 

@@ -31,7 +31,7 @@ func ParseYAML(t text.Text, dialect Dialect) (Stream, error) {
 		if doc.Kind == yaml.DocumentNode && len(doc.Content) > 0 {
 			root = doc.Content[0]
 		}
-		v, err := r.read(root, make(Path, 0, usualDepth))
+		v, err := r.read(root, NewPath())
 		if err != nil {
 			return r.stream, err
 		}
@@ -136,7 +136,7 @@ func (r *yamlReader) list(n *yaml.Node, origin text.Origin, path Path) (*Value, 
 }
 
 func (r *yamlReader) mapping(n *yaml.Node, origin text.Origin, path Path) (*Value, error) {
-	m := NewMap(origin)
+	m := NewMap(origin).withRoom(len(n.Content) / 2)
 	var merged []*Value
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key, err := r.read(n.Content[i], append(path, ""))

@@ -50,13 +50,13 @@ type boot struct {
 	// unit is the one of nodeadm's that is starting, if any.
 	unit string
 	// configured is the latest run of the first unit, and runs are all the others.
-	configured *run
-	runs       []*run
-	attempts   int
-	cache      map[string]*run // by the path given to --config-cache
-	parsed     map[partKey]parsed
-	files      generated
-	stock      stockFile
+	configured                    *run
+	runs                          []*run
+	attempts                      int
+	cache                         map[string]*run // by the path given to --config-cache
+	parsed                        map[partKey]parsed
+	files                         generated
+	stockContainerd, stockKubelet stockFile
 	// read holds the files that nodeadm, kubelet or containerd were pointed at, and those that a command failed to open.
 	read map[string]bool
 

@@ -36,8 +36,12 @@ func (b *boot) startKubelet(s *systemd.Start) shell.Status {
 		in.Args, in.Partial = systemd.SplitWords(s.Env[argumentsVariable]), true
 	}
 	load := func(name string) *value.Value {
+		content := b.readFile(name)
+		if b.stockKubelet.is(content) {
+			return b.stockKubelet.config
+		}
 		var faults finding.List
-		config := kubelet.ParseFile(name, b.readFile(name), &faults)
+		config := kubelet.ParseFile(name, content, &faults)
 		b.takeFileFaults(name, &faults)
 		return config
 	}

@@ -217,10 +217,15 @@ func defaultContainerd(t template, soci *value.Value) *value.Value {
 	return containerd.Effective(value.Of(byDefault, config), containerd.V2).Put("version", value.NewInt(byDefault, 3))
 }
 
-// stockFile is a default configuration of containerd, as nodeadm writes it and as containerd reads it.
+// stockFile is a default configuration, as nodeadm writes it and as its program reads it.
 type stockFile struct {
 	content text.Text
 	config  *value.Value
+}
+
+// is reports content that nobody has touched, and that so need not be parsed.
+func (f stockFile) is(content text.Text) bool {
+	return f.config != nil && content.String() == f.content.String() && content.Origin() == f.content.Origin()
 }
 
 // stockFiles holds the few default files without SOCI, which most boots ask for.
@@ -238,14 +243,14 @@ func (b *boot) defaultContainerdFile(t template, soci *value.Value) text.Text {
 		config, _ := value.ParseTOML(content) // What was just encoded parses.
 		file, _ = stockFiles.LoadOrStore(t, stockFile{content, config})
 	}
-	b.stock = file.(stockFile)
-	return b.stock.content
+	b.stockContainerd = file.(stockFile)
+	return b.stockContainerd.content
 }
 
 // parseContainerd is containerd.Parse, which a default file that nobody has touched is spared.
 func (b *boot) parseContainerd(content text.Text, name string, found *finding.List) *value.Value {
-	if b.stock.config != nil && content.String() == b.stock.content.String() && content.Origin() == b.stock.content.Origin() {
-		return b.stock.config.Clone()
+	if b.stockContainerd.is(content) {
+		return b.stockContainerd.config.Clone()
 	}
 	return containerd.Parse(content, name, found)
 }

@@ -74,13 +74,17 @@ func (r *run) generate() []file {
 	case own.Len() > 0:
 		config = r.losses.Merge(config, own, kubeletConfigPath, value.NullDeletes, value.Cause{Why: "the NodeConfig sets it"})
 	}
+	content := value.EncodeJSON(config, "    ")
+	if dropIn || own.Len() == 0 {
+		r.boot.stockKubelet = stockFile{content, config}
+	}
 	arguments := text.Join(append(r.boot.defaultFlags(spec, dropIn), spec.Get("kubelet", "flags").Texts()...), " ")
 	r.checkLineBreaks(spec.Get("kubelet", "flags"))
 	if !r.boot.image.Has(bareArguments) {
 		arguments = text.Concat(text.Plain(`"`), arguments, text.Plain(`"`))
 	}
 	return append(files,
-		file{kubeletConfigFile, value.EncodeJSON(config, "    ")},
+		file{kubeletConfigFile, content},
 		file{environmentFile, text.Concat(text.At(byDefault, argumentsVariable+"="), arguments)},
 		file{kubeconfigFile, text.Hole(byDefault, "kubelet's kubeconfig")},
 		file{caFile, text.Hole(byDefault, "the cluster's certificate")},

@@ -40,7 +40,7 @@ func (s *startup) decode(doc *value.Value, dropIn bool) *value.Value {
 		}
 	}
 	doc = doc.Clone()
-	decoder{s, dropIn, false}.value(doc, schema(), nil)
+	decoder{s, dropIn, false}.value(doc, schema(), value.NewPath())
 	return doc
 }
 
@@ -71,12 +71,12 @@ func (d decoder) value(v *value.Value, f *field, path value.Path) {
 		d.members(v, f, path)
 	case "map":
 		for key, entry := range v.Fields() {
-			d.value(entry, f.members["*"], path.To(key))
+			d.value(entry, f.members["*"], append(path, key))
 		}
 	case "list":
 		d.inList = true
 		for i, item := range v.Items() {
-			d.value(item, f.members["*"], path.To(strconv.Itoa(i)))
+			d.value(item, f.members["*"], append(path, strconv.Itoa(i)))
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (d decoder) members(m *value.Value, f *field, path value.Path) {
 			d.value(v, member, path.To(name))
 			d.miscased = append(d.miscased, miscased{path.To(name), key, v, m.Rename(key, name)})
 		default:
-			d.value(v, member, path.To(name))
+			d.value(v, member, append(path, name))
 			kept.Put(name, v)
 		}
 	}
@@ -211,7 +211,7 @@ func (d decoder) reportUnknownField(m *value.Value, key string, parent *field, p
 }
 
 func (d decoder) suggestField(key string, parent *field, path value.Path) string {
-	if fix := elsewhere[strings.ToLower(key)]; fix != "" && path == nil {
+	if fix := elsewhere[strings.ToLower(key)]; fix != "" && len(path) == 0 {
 		return fix
 	}
 	if home := schema().find(key, nil); home != nil {

@@ -52,7 +52,7 @@ func (s *startup) loadFiles(main *value.Value, dropIns []*value.Value) {
 	for _, m := range s.miscased {
 		s.applyMiscased(m)
 	}
-	s.applyDefaults(s.config, nil)
+	s.applyDefaults(s.config, value.NewPath())
 }
 
 // miscased is a field of a drop-in whose key differs from the real one in letter case only.
@@ -105,23 +105,29 @@ func alwaysWritten(path value.Path) bool {
 // applyDefaults removes nulls, and puts kubelet's default where a file's zero asks for it.
 func (s *startup) applyDefaults(m *value.Value, prefix value.Path) {
 	for key, v := range m.Fields() {
-		path := prefix.To(key)
-		dotted := path.String()
-		f, fallback := schema().at(path...), defaults()[dotted]
-		zeroMeansDefault := f != nil && !f.pointer && fallback != nil
-		switch {
+		switch path := append(prefix, key); { //nolint:gocritic // See value.NewPath.
 		case !v.IsSet():
 			m.Delete(key)
 		case v.Kind() == value.Map:
 			s.applyDefaults(v, path)
-		case s.asWritten[dotted]:
-		case dotted == "podPidsLimit" && v.Kind() == value.Int && strings.HasPrefix(v.Str(), "-"):
-			m.Put(key, value.NewInt(v.Origin, -1))
-		case zeroMeansDefault && isZero(v, f.kind) && !s.broken[dotted]:
-			s.zeros = append(s.zeros, zero{path, v})
-			m.Put(key, fallback.Clone())
+		case key == "podPidsLimit" && len(prefix) == 0 && v.Kind() == value.Int && strings.HasPrefix(v.Str(), "-"):
+			if !s.asWritten[key] {
+				m.Put(key, value.NewInt(v.Origin, -1))
+			}
+		case s.asksForDefault(path, v):
+			s.zeros = append(s.zeros, zero{slices.Clone(path), v})
+			m.Put(key, defaults()[path.String()].Clone())
 		}
 	}
+}
+
+// asksForDefault reports a zero that kubelet cannot tell from an absent field, where that has another default.
+func (s *startup) asksForDefault(path value.Path, v *value.Value) bool {
+	if f := schema().at(path...); f == nil || f.pointer || !isZero(v, f.kind) {
+		return false
+	}
+	dotted := path.String()
+	return defaults()[dotted] != nil && !s.asWritten[dotted] && !s.broken[dotted]
 }
 
 // zero is a field that a file sets to zero, and that so has kubelet's default.

@@ -53,7 +53,8 @@ func ParseFlags(args []text.Text) []*Flag {
 // FindFlag returns the last flag of a name, which is the one that counts, or nil. Its value is only as written.
 func FindFlag(args []text.Text, name string) *Flag {
 	if !slices.ContainsFunc(args, func(word text.Text) bool {
-		return strings.Contains(strings.ReplaceAll(word.String(), "_", "-"), name) || word.String() == "-h"
+		written, _, _ := strings.Cut(word.String(), "=")
+		return len(written) > len(name) && strings.Contains(strings.ReplaceAll(written, "_", "-"), name) || written == "-h"
 	}) {
 		return nil
 	}

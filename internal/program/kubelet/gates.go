@@ -44,7 +44,7 @@ const (
 type gate struct {
 	states string
 	gone   target.Version // of one that went before the table starts, if confirmed
-	needs  []string       // GATE@MINOR
+	needs  string         // GATE@MINOR for each, with spaces between
 }
 
 // gates holds those that any version has.
@@ -58,7 +58,7 @@ var gates = sync.OnceValue(func() map[string]*gate {
 		all[row[0]] = &gate{states: absent, gone: minor(row[len(row)-1])}
 	}
 	for row := range text.Rows(gatesFile) {
-		all[row[0]] = &gate{states: row[1], needs: row[2:]}
+		all[row[0]] = &gate{states: row[1], needs: strings.Join(row[2:], " ")}
 	}
 	return all
 })
@@ -170,7 +170,7 @@ func (s *startup) checkGateNeeds(name string, v *value.Value) {
 	}
 	suffix := fmt.Sprintf("@%d", int(s.version))
 	if on {
-		for _, need := range gates()[name].needs {
+		for need := range strings.FieldsSeq(gates()[name].needs) {
 			if other, ok := strings.CutSuffix(need, suffix); ok && s.isOff(other) {
 				s.found.Add(BadGate, v.Where().Or(s.config.Get("featureGates", other).Where()),
 					"the feature gate %s needs %s, which is off", name, other).So(exits).
@@ -196,7 +196,7 @@ func (s *startup) defaultDependants(need string) []string {
 	var names []string
 	for name, g := range gates() {
 		if state := g.stateIn(s.version); (state == gateOn || state == gateLockedOn) && set.Get(name) == nil &&
-			slices.Contains(g.needs, need) {
+			text.OneOf(need, g.needs) {
 			names = append(names, name)
 		}
 	}

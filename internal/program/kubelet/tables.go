@@ -86,7 +86,7 @@ func (s *flagSpec) existsIn(v target.Version) bool { return v >= s.from && (s.go
 func (s *flagSpec) takesWord() bool { return s.syntax != "bool" && s.syntax != "version" }
 
 var flagSpecs = sync.OnceValue(func() map[string]*flagSpec {
-	specs := map[string]*flagSpec{}
+	specs := make(map[string]*flagSpec, strings.Count(flagsFile, "\n"))
 	for row := range text.Rows(flagsFile) {
 		from, gone, _ := strings.Cut(row[3], "-")
 		spec := &flagSpec{

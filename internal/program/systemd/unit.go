@@ -156,17 +156,19 @@ func FileNames(unit string) []string {
 func (m *Manager) unitFiles(name string) (files []shell.File, found bool) {
 	names := FileNames(name)
 	var dropInDirs []string
+	ofKind := strings.TrimPrefix(path.Ext(name), ".") + ".d"
 	for _, dir := range unitDirs {
 		if !m.FS.Knows(dir) {
 			continue
 		}
 		for _, name := range names {
-			if own := dir + "/" + name; !found && m.FS.Knows(own) && m.FS.Stat(own).Written() {
+			dropIns := dir + "/" + name + ".d"
+			if own := strings.TrimSuffix(dropIns, ".d"); !found && m.FS.Knows(own) && m.FS.Stat(own).Written() {
 				files, found = append(files, m.FS.Stat(own)), true
 			}
-			dropInDirs = append(dropInDirs, dir+"/"+name+".d")
+			dropInDirs = append(dropInDirs, dropIns)
 		}
-		dropInDirs = append(dropInDirs, dir+"/"+strings.TrimPrefix(path.Ext(name), ".")+".d")
+		dropInDirs = append(dropInDirs, dir+"/"+ofKind)
 	}
 	return append(files, m.DropIns(dropInDirs...)...), found
 }
@@ -196,7 +198,7 @@ func (m *Manager) readUnit(name string, time int) *Unit {
 	u.Certain = len(files) > 0 && files[0].Exists == shell.Yes
 	for _, file := range files {
 		content := m.SpendText(m.asOf(file, time))
-		u.directives = append(u.directives, parseUnit(content)...)
+		u.directives = appendDirectives(u.directives, content)
 		u.Partial = u.Partial || text.IsHole(strings.TrimSpace(content.String()))
 	}
 	return u
