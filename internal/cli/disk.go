@@ -151,6 +151,14 @@ func (d *disk) Open(name string) (fs.File, error) {
 	return os.Open(filepath.FromSlash(name))
 }
 
+// ReadDir spares a directory the five system calls with which os.Open readies a file for polling.
+func (d *disk) ReadDir(name string) ([]fs.DirEntry, error) {
+	if err := d.Allow(name); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(filepath.FromSlash(name))
+}
+
 func (d *disk) Stat(name string) (fs.FileInfo, error) {
 	if err := d.Allow(name); err != nil {
 		return nil, err

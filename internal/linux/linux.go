@@ -99,7 +99,8 @@ func New(n *node.Node, image Image) *Machine {
 		},
 	}
 	m.sh = &shell.Machine{FS: m.FS, OnCall: m.onCall, OnEvent: m.onEvent, Bash: image.Bash, Dash: image.Dash}
-	m.sh.Handlers, m.sh.Known = map[string]shell.Handler{}, m.standIn
+	const usualHandlers = 64
+	m.sh.Handlers, m.sh.Known = make(map[string]shell.Handler, usualHandlers), m.standIn
 	m.FS.Complete(stateDir)
 	m.FS.Complete(containerd.HostsDir) // No image comes with a registry's settings.
 	m.Systemd, m.cloudInit = systemd.New(m.systemdHost()), cloudinit.New(m.cloudInitHost())

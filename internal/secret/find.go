@@ -67,10 +67,10 @@ func withoutCertificates(t text.Text) text.Text {
 	return b.Text()
 }
 
-// isBase64 is a table, since no branch on random text can be foreseen.
+// isBase64 is a table, since the processor cannot predict comparisons on random text.
 var isBase64 = func() (table [256]bool) {
-	for c := range table {
-		table[c] = isLetterAt(string([]byte{byte(c)}), 0) || c == '+' || c == '/'
+	for _, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
+		table[c] = true
 	}
 	return table
 }()
@@ -98,9 +98,8 @@ func base64Length(s string) int {
 	}
 }
 
-// textIn gives what a block of base64 holds, or "" where that is binary or only certificates. The block is most often
-// the cluster's CA.
-var textIn = memo.Last(func(block string) string {
+// textIn gives what a block of base64 holds, or "" where that is binary or only certificates.
+func textIn(block string) string {
 	// A word that follows the last line may have been taken for more of it, so what can be decoded counts.
 	data, _ := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(block), ""))
 	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
@@ -112,10 +111,17 @@ var textIn = memo.Last(func(block string) string {
 		return ""
 	}
 	return content
-})
+}
+
+// textInCA is textIn for a cluster's CA, which all of its groups have.
+var textInCA = memo.Last(textIn)
 
 func inBase64(block text.Text, layers int) []Match {
-	content := textIn(block.String())
+	decode := textIn
+	if strings.HasPrefix(block.String(), encodedCertificate) {
+		decode = textInCA
+	}
+	content := decode(block.String())
 	if content == "" {
 		return nil
 	}

@@ -36,8 +36,8 @@ func (v *Value) Put(key string, field *Value) *Value {
 	return v
 }
 
-// withRoom spares an empty map its growth, and returns it.
-func (v *Value) withRoom(keys int) *Value {
+// Grow makes room for some keys in the empty map v, and returns v.
+func (v *Value) Grow(keys int) *Value {
 	if keys = min(keys, smallMap); keys > 0 {
 		v.keys, v.items = make([]string, 0, keys), make([]*Value, 0, keys)
 	}

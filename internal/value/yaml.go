@@ -136,7 +136,7 @@ func (r *yamlReader) list(n *yaml.Node, origin text.Origin, path Path) (*Value, 
 }
 
 func (r *yamlReader) mapping(n *yaml.Node, origin text.Origin, path Path) (*Value, error) {
-	m := NewMap(origin).withRoom(len(n.Content) / 2)
+	m := NewMap(origin).Grow(len(n.Content) / 2)
 	var merged []*Value
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key, err := r.read(n.Content[i], append(path, ""))

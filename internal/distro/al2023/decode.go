@@ -149,7 +149,7 @@ func (d *decoder) typeMeta(document *value.Value) bool {
 
 // object returns the fields of a map that nodeadm keeps.
 func (d *decoder) object(v *value.Value, schema *field, path value.Path) *value.Value {
-	kept := value.NewMap(v.Origin)
+	kept := value.NewMap(v.Origin).Grow(v.Len())
 	kept.Key = v.Key
 	afterStretch := false
 	for key, inner := range v.Fields() {

@@ -18,10 +18,12 @@ var ruleNoSuchFile = finding.DefineFatal("kubelet-file-missing", finding.Service
 
 // reportMissingFile reports a flag whose file is neither the image's nor the user data's.
 func (b *boot) reportMissingFile(flags []text.Text, flag string) bool {
-	name, given := kubelet.LastFlag(flags, flag)
 	// Karpenter also launches images of one's own, unless its alias pins a release.
-	stock := b.target.Launch == target.Managed || b.target.Launch == target.Karpenter && b.target.AMIRelease != ""
-	if !given || !stock || !name.Origin().IsUser() || !name.Known() || name.Len() == 0 || b.mayHaveMade(name.String()) {
+	if stock := b.target.Launch == target.Managed || b.target.Launch == target.Karpenter && b.target.AMIRelease != ""; !stock {
+		return false
+	}
+	name, given := kubelet.LastFlag(flags, flag)
+	if !given || !name.Origin().IsUser() || !name.Known() || name.Len() == 0 || b.mayHaveMade(name.String()) {
 		return false
 	}
 	b.kubelet.found.Add(ruleNoSuchFile, name.Origin(), "the image has no %s, and nothing writes it", name).So("kubelet exits").

@@ -91,7 +91,7 @@ func (d decoder) markBroken(path value.Path) {
 }
 
 func (d decoder) members(m *value.Value, f *field, path value.Path) {
-	kept := value.NewMap(m.Origin)
+	kept := value.NewMap(m.Origin).Grow(m.Len())
 	kept.Key, kept.Doubt = m.Key, m.Doubt
 	afterStretch := false
 	for key, v := range m.Fields() {

@@ -110,5 +110,5 @@ func (f *splitter) flush() {
 	} else {
 		f.args = append(f.args, arg)
 	}
-	f.current, f.cut = nil, true
+	f.current, f.cut = f.current[:0], true
 }
