@@ -48,7 +48,7 @@ func VariantFor(instanceType string) target.Variant {
 	return ""
 }
 
-func (i Image) fits(r Row) bool {
+func (i Image) fits(r *Row) bool {
 	return i.Kubernetes >= r.Oldest && (r.Newest == 0 || i.Kubernetes <= r.Newest) &&
 		(r.Variant == "" || r.Variant == i.Variant) && (i.Stock || !r.Stock)
 }

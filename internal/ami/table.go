@@ -147,14 +147,14 @@ func IsRow(line string) bool { return strings.TrimSpace(line) != "" && line[0] !
 
 // Table holds the facts of one OS. A nil Table has none.
 type Table struct {
-	rows func() map[Kind][]Row
+	rows func() map[Kind][]*Row
 }
 
 // NewTable returns the table with this text, which is parsed when it is first asked. It is embedded, so a fault in it
 // is a panic.
 func NewTable(source string) *Table {
-	return &Table{sync.OnceValue(func() map[Kind][]Row {
-		rows := map[Kind][]Row{}
+	return &Table{sync.OnceValue(func() map[Kind][]*Row {
+		rows, all := map[Kind][]*Row{}, make([]Row, 0, strings.Count(source, "\n")+1)
 		for line := range strings.Lines(source) {
 			if !IsRow(line) {
 				continue
@@ -163,13 +163,14 @@ func NewTable(source string) *Table {
 			if err != nil {
 				panic(err)
 			}
-			rows[row.Kind] = append(rows[row.Kind], row)
+			all = append(all, row)
+			rows[row.Kind] = append(rows[row.Kind], &all[len(all)-1])
 		}
 		return rows
 	})}
 }
 
-func (t *Table) of(kind Kind) []Row {
+func (t *Table) of(kind Kind) []*Row {
 	if t == nil {
 		return nil
 	}
@@ -178,8 +179,8 @@ func (t *Table) of(kind Kind) []Row {
 
 func (t *Table) find(kind Kind, name string) (Row, bool) {
 	rows := t.of(kind)
-	if i := slices.IndexFunc(rows, func(r Row) bool { return r.Name == name }); i >= 0 {
-		return rows[i], true
+	if i := slices.IndexFunc(rows, func(r *Row) bool { return r.Name == name }); i >= 0 {
+		return *rows[i], true
 	}
 	return Row{}, false
 }

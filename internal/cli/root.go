@@ -39,7 +39,7 @@ func Main() int {
 	debug.SetMemoryLimit(128 << 20)
 
 	a := &app{stdout: newPrinter(os.Stdout), stderr: newPrinter(os.Stderr)}
-	err := strictBuiltins(a.root()).Execute()
+	err := strictBuiltins(a.tree(os.Args[1:])).Execute()
 	if refusal, ok := errors.AsType[load.Refusal](err); ok {
 		err = &nodeboot.RefusedError{Findings: refusal}
 	}
@@ -72,7 +72,7 @@ func Main() int {
 
 // Command returns the command tree, from which the manual is generated.
 func Command() *cobra.Command {
-	return (&app{stdout: newPrinter(os.Stdout), stderr: newPrinter(os.Stderr)}).root()
+	return (&app{stdout: newPrinter(os.Stdout), stderr: newPrinter(os.Stderr)}).tree(nil)
 }
 
 func (a *app) root() *cobra.Command {
@@ -104,20 +104,33 @@ difference or a refused input. Exit 2: bad usage, or something out of reach.`,
 		return nil
 	}
 	root.SetFlagErrorFunc(usageError)
-	for _, job := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Check and review what you have:", []*cobra.Command{
-			a.checkCommand(), a.explainCommand(), a.diffCommand(), a.rulesCommand(),
-		}},
-		{"Repair and upgrade:", []*cobra.Command{a.diagnoseCommand(), a.migrateCommand()}},
-		{"Write user data from a spec:", []*cobra.Command{
-			a.initCommand(), a.renderCommand(), a.publishCommand(), a.clusterCommand(), a.schemaCommand(),
-		}},
+	return root
+}
+
+// commands makes each command by its name. A run builds the flags of only the one that it names.
+var commands = map[string]func(*app) *cobra.Command{
+	"check": (*app).checkCommand, "explain": (*app).explainCommand, "diff": (*app).diffCommand, "rules": (*app).rulesCommand,
+	"diagnose": (*app).diagnoseCommand, "migrate": (*app).migrateCommand,
+	"init": (*app).initCommand, "render": (*app).renderCommand, "publish": (*app).publishCommand,
+	"cluster": (*app).clusterCommand, "schema": (*app).schemaCommand,
+}
+
+// tree gives the root with the command that args start with, and else with all of them.
+func (a *app) tree(args []string) *cobra.Command {
+	root := a.root()
+	if len(args) > 0 && commands[args[0]] != nil {
+		root.AddCommand(commands[args[0]](a))
+		root.CompletionOptions.DisableDefaultCmd = true
+		return root
+	}
+	for _, job := range []struct{ title, names string }{
+		{"Check and review what you have:", "check explain diff rules"},
+		{"Repair and upgrade:", "diagnose migrate"},
+		{"Write user data from a spec:", "init render publish cluster schema"},
 	} {
 		root.AddGroup(&cobra.Group{ID: job.title, Title: job.title})
-		for _, cmd := range job.commands {
+		for name := range strings.FieldsSeq(job.names) {
+			cmd := commands[name](a)
 			cmd.GroupID = job.title
 			root.AddCommand(cmd)
 		}

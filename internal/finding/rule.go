@@ -13,7 +13,8 @@ type Rule struct {
 	stop Stop
 }
 
-var catalogue = map[string]*Rule{}
+// catalogue has room for all, since every run fills it.
+var catalogue = make(map[string]*Rule, 200)
 
 // Define enters a rule in the catalogue. Call it from a package-level variable, beside the code that reports it.
 // The summary is one line without a full stop; doc is a short paragraph of Markdown.

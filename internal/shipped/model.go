@@ -27,8 +27,7 @@ const gateFile = "/run/nodeboot-" + before
 
 // Programs stands in for the shipped programs during one boot in the model.
 type Programs struct {
-	// known holds the scripts by their bytes.
-	known map[string]shell.Handler
+	known []program
 	m     *linux.Machine
 	sys   System
 	// ran holds the paths of the files that were run as known programs.
@@ -36,6 +35,12 @@ type Programs struct {
 	// parsed keeps each version of a JSON file, so that it is read, and reported, once.
 	parsed   map[string]*value.Value
 	hooksRan map[hookRun]bool
+}
+
+// program is a script, and what stands in for it.
+type program struct {
+	script string
+	run    shell.Handler
 }
 
 // hookRun is one stage of the hooks of one spec.json.
@@ -47,13 +52,13 @@ type hookRun struct {
 // Model teaches a machine the programs. Call it before the user data runs.
 func Model(m *linux.Machine, sys System) *Programs {
 	p := &Programs{
-		m: m, sys: sys, known: map[string]shell.Handler{}, ran: map[string]bool{}, parsed: map[string]*value.Value{},
+		m: m, sys: sys, ran: map[string]bool{}, parsed: map[string]*value.Value{},
 		hooksRan: map[hookRun]bool{},
 	}
 	learn := sync.OnceFunc(p.knowAll) // Most user data has no script at all.
 	m.Recognise(func(content string) shell.Handler {
 		learn()
-		return p.known[content]
+		return p.standIn(content)
 	})
 	m.Handle(path.Join(Dir, envFile), func(c *shell.Call) shell.Status {
 		m.Own(p.isOwn) // the script that joins the node runs no program
@@ -94,17 +99,24 @@ func (p *Programs) knowAll() {
 }
 
 // Know stands in for a program by its exact bytes.
-func (p *Programs) Know(program string, run shell.Handler) {
-	for _, form := range forms(program) {
-		p.known[form] = func(c *shell.Call) shell.Status {
-			for _, file := range p.m.FS.List(Dir) {
-				if file.Content.String() == form {
-					p.ran[file.Path] = true
-				}
+func (p *Programs) Know(script string, run shell.Handler) {
+	p.known = append(p.known, program{script, run})
+}
+
+// standIn gives nil for a script that is none of the programs.
+func (p *Programs) standIn(script string) shell.Handler {
+	i := slices.IndexFunc(p.known, func(known program) bool { return slices.Contains(forms(known.script), script) })
+	if i < 0 {
+		return nil
+	}
+	return func(c *shell.Call) shell.Status {
+		for _, file := range p.m.FS.List(Dir) {
+			if file.Content.String() == script {
+				p.ran[file.Path] = true
 			}
-			p.m.Own(p.isOwn)
-			return run(c)
 		}
+		p.m.Own(p.isOwn)
+		return p.known[i].run(c)
 	}
 }
 

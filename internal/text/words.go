@@ -3,6 +3,7 @@ package text
 import (
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -16,6 +17,23 @@ func Rows(file string) iter.Seq[[]string] {
 			}
 		}
 	}
+}
+
+// Row gives the words of the line that starts with a key, or nil. It searches the text itself, which spares a run the
+// time to load a table that it asks little of. The rows must be sorted, with comments only above them.
+func Row(file, key string) []string {
+	lineAt := func(i int) string {
+		line, _, _ := strings.Cut(file[strings.LastIndexByte(file[:i], '\n')+1:], "\n")
+		return line
+	}
+	i, found := sort.Find(len(file), func(i int) int {
+		first, _, _ := strings.Cut(lineAt(i), " ")
+		return strings.Compare(key, first)
+	})
+	if !found || strings.HasPrefix(key, "#") {
+		return nil
+	}
+	return strings.Fields(lineAt(i))
 }
 
 // OneOf reports whether word is in a list separated by spaces.

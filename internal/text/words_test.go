@@ -20,3 +20,17 @@ func TestMentionsAsContains(t *testing.T) {
 		}
 	})
 }
+
+func TestRow(t *testing.T) {
+	const file = "# A comment.\n# b in a comment\na 1\na-b 2 3\nb\nc  4"
+	for key, want := range map[string]string{
+		"a": "a 1", "a-b": "a-b 2 3", "b": "b", "c": "c 4", "": "", "#": "", "A": "", "a-": "", "a 1": "", "1": "", "d": "",
+	} {
+		if got := strings.Join(text.Row(file, key), " "); got != want {
+			t.Errorf("%q gives %q, want %q", key, got, want)
+		}
+	}
+	if row := text.Row("", "a"); row != nil {
+		t.Errorf("an empty file has %q", row)
+	}
+}

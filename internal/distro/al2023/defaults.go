@@ -233,15 +233,13 @@ var stockFiles sync.Map
 
 // defaultContainerdFile is what nodeadm writes when the user gives no TOML.
 func (b *boot) defaultContainerdFile(t template, soci *value.Value) text.Text {
-	encode := func() text.Text { return value.EncodeTOMLTables(defaultContainerd(t, soci)) }
 	if soci != nil { // It may carry a place in one user's file, so it cannot be shared.
-		return encode()
+		return value.EncodeTOMLTables(defaultContainerd(t, soci))
 	}
 	file, done := stockFiles.Load(t)
 	if !done {
-		content := encode()
-		config, _ := value.ParseTOML(content) // What was just encoded parses.
-		file, _ = stockFiles.LoadOrStore(t, stockFile{content, config})
+		config := defaultContainerd(t, nil)
+		file, _ = stockFiles.LoadOrStore(t, stockFile{value.EncodeTOMLTables(config), config})
 	}
 	b.stockContainerd = file.(stockFile)
 	return b.stockContainerd.content

@@ -23,27 +23,30 @@ type setting struct {
 	keys map[string]*setting
 }
 
-var schemas = sync.OnceValue(func() map[Release]*setting {
+var schemas = map[Release]func() *setting{V1: sync.OnceValue(V1.readSchema), V2: sync.OnceValue(V2.readSchema)}
+
+func (r Release) readSchema() *setting {
 	plugins := map[string]string{"cri": CRI, "images": Images, "runtime": Runtime}
-	roots := map[Release]*setting{V1: {}, V2: {}}
+	root := &setting{}
 	for words := range text.Rows(settingsTable) {
+		if !strings.Contains(words[0], strconv.Itoa(int(r))) {
+			continue
+		}
 		path := strings.FieldsFunc(words[1], func(r rune) bool { return r == '.' })
 		if len(path) > 1 && path[0] == "plugins" {
 			path[1] = plugins[path[1]]
 		}
-		for _, digit := range words[0] {
-			table := roots[Release(digit-'0')]
-			for _, key := range path {
-				table = table.ensure(key)
-			}
-			for _, word := range words[2:] {
-				key, kind, _ := strings.Cut(word, ":")
-				table.ensure(key).kind = kind
-			}
+		table := root
+		for _, key := range path {
+			table = table.ensure(key)
+		}
+		for _, word := range words[2:] {
+			key, kind, _ := strings.Cut(word, ":")
+			table.ensure(key).kind = kind
 		}
 	}
-	return roots
-})
+	return root
+}
 
 func (s *setting) ensure(key string) *setting {
 	if s.keys == nil {

@@ -59,7 +59,7 @@ func Start(config *value.Value, release Release, found *finding.List) bool {
 			d.written = V1
 		}
 		effective = d.withoutStrayTables(effective, config.Get("version"))
-		d.table(effective, schemas()[release], nil)
+		d.table(effective, schemas[release](), nil)
 		d.plugins(effective)
 		d.registry(effective)
 		d.runtimes(effective)
@@ -173,13 +173,13 @@ func (d daemon) table(table *value.Value, schema *setting, path value.Path) {
 
 // anyTableHas reports whether any table of the release has the key.
 func (r Release) anyTableHas(key string) bool {
-	_, found := schemas()[r].home(key)
+	_, found := schemas[r]().home(key)
 	return found
 }
 
 func (d daemon) ignored(table *value.Value, key string, schema *setting, path value.Path) {
 	field := table.Get(key)
-	oldHome, wasSetting := schemas()[V1].home(key)
+	oldHome, wasSetting := schemas[V1]().home(key)
 	removed := wasSetting && !V2.anyTableHas(key) && d.release == V2
 	// A pasted "containerd config default" is full of settings that were since removed, all switched off.
 	if removed && isZero(field) || !field.Where().IsUser() {
@@ -187,7 +187,7 @@ func (d daemon) ignored(table *value.Value, key string, schema *setting, path va
 	}
 	f := d.found.Add(ruleIgnored, field.Where(), "containerd %d.x has no setting %s in this table, and ignores it", d.release, key).
 		About(finding.Setting, key)
-	home, elsewhere := schemas()[d.written].home(key)
+	home, elsewhere := schemas[d.written]().home(key)
 	switch near := finding.Closest(key, schema.names()); {
 	case removed:
 		f.Fixf("remove it: only containerd 1.x reads it, in %s", header(oldHome))

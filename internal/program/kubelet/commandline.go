@@ -108,7 +108,7 @@ func (s *startup) reportStray(f *Flag, earlier []*Flag) {
 	fix := "remove it; if it is part of the value before it, remove the space or put that value in quotes"
 	var edits []finding.Edit
 	switch {
-	case flagSpecs()[strings.TrimLeft(name, "-")] != nil:
+	case flagNamed(strings.TrimLeft(name, "-")) != nil:
 		fix = "start it with two plain dashes: --" + strings.TrimLeft(name, "-")
 		if written, _, hasValue := strings.Cut(word, "="); hasValue || written != name {
 			edits = finding.Respell(f.origin(), written, "--"+strings.TrimLeft(name, "-"))
@@ -174,9 +174,9 @@ func (s *startup) suggestFlag(name string) string {
 
 func (s *startup) flagNames() []string {
 	var names []string
-	for name, spec := range flagSpecs() {
+	for _, spec := range flagSpecs() {
 		if spec.existsIn(s.version) {
-			names = append(names, name)
+			names = append(names, spec.name)
 		}
 	}
 	return names

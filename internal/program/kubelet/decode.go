@@ -221,12 +221,12 @@ func (d decoder) suggestField(key string, parent *field, path value.Path) string
 		return "did you mean " + closest + "?"
 	}
 	name, _, _ := strings.Cut(key, "=")
-	switch spec := flagSpecs()[finding.Closest(name, d.flagNames())]; {
+	switch spec := flagNamed(finding.Closest(name, d.flagNames())); {
 	case spec != nil && spec.field != nil:
 		return fmt.Sprintf("the field for --%s is %s", spec.name, spec.field)
 	case spec != nil:
 		return "it has no field: use the flag --" + spec.name
-	case gates()[key] != nil:
+	case gateNamed(key) != nil:
 		return "it is a feature gate: put it under featureGates"
 	case schema().at(pathOf(key)...) != nil && strings.Contains(key, "."):
 		return "write it as nested keys, not with dots"

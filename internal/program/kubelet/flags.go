@@ -41,7 +41,7 @@ func (f *Flag) origin() text.Origin { return f.Words[0].Origin().Or(f.Text.Origi
 func ParseFlags(args []text.Text) []*Flag {
 	var flags []*Flag
 	for f := range splitFlags(args) {
-		if f.spec != nil {
+		if f.spec = flagNamed(f.Name); f.spec != nil {
 			f.Field = f.spec.field
 			f.parseValue()
 		}
@@ -115,13 +115,12 @@ func splitFlag(words []text.Text) Flag {
 	default: // one dash makes a run of shorthands, which kubelet does not have
 		f.Name, f.Text, f.hasValue = name.String(), val, hasValue
 	}
-	f.spec = flagSpecs()[f.Name]
 	return f
 }
 
 func (f *Flag) takes(next text.Text) bool {
-	if f.spec != nil {
-		return f.spec.takesWord()
+	if spec := flagNamed(f.Name); spec != nil {
+		return spec.takesWord()
 	}
 	// What follows an unknown flag is most likely its value, and no second fault.
 	return f.Name != "" && !strings.HasPrefix(next.String(), "-")

@@ -44,21 +44,35 @@ const (
 type gate struct {
 	states string
 	gone   target.Version // of one that went before the table starts, if confirmed
-	needs  string         // GATE@MINOR for each, with spaces between
+	needs  []string       // GATE@MINOR
 }
+
+// gateNamed gives nil for a name that no version has.
+func gateNamed(name string) *gate {
+	always := func(state byte) string { return strings.Repeat(string(state), int(target.Newest-firstGateTable)+1) }
+	if row := text.Row(gatesFile, name); row != nil {
+		return &gate{states: row[1], needs: row[2:]}
+	}
+	if row := text.Row(oldGatesFile, name); row != nil {
+		return &gate{states: always(gateAbsent), gone: minor(row[len(row)-1])}
+	}
+	if slices.Contains(gateGroups, name) {
+		return &gate{states: always(gateOff)}
+	}
+	return nil
+}
+
+var gateGroups = []string{"AllAlpha", "AllBeta"}
 
 // gates holds those that any version has.
 var gates = sync.OnceValue(func() map[string]*gate {
-	versions := int(target.Newest-firstGateTable) + 1
-	group := &gate{states: strings.Repeat(string(gateOff), versions)}
-	all := make(map[string]*gate, strings.Count(oldGatesFile, "\n")+strings.Count(gatesFile, "\n"))
-	all["AllAlpha"], all["AllBeta"] = group, group
-	absent := strings.Repeat(string(gateAbsent), versions)
-	for row := range text.Rows(oldGatesFile) {
-		all[row[0]] = &gate{states: absent, gone: minor(row[len(row)-1])}
+	names := slices.Clone(gateGroups)
+	for row := range text.Rows(oldGatesFile + gatesFile) {
+		names = append(names, row[0])
 	}
-	for row := range text.Rows(gatesFile) {
-		all[row[0]] = &gate{states: row[1], needs: strings.Join(row[2:], " ")}
+	all := map[string]*gate{}
+	for _, name := range names {
+		all[name] = gateNamed(name)
 	}
 	return all
 })
@@ -94,7 +108,7 @@ func (s *startup) isOff(name string) bool {
 	if s.partial || !set.complete() || set.Get("AllAlpha").IsTrue() || set.Get("AllBeta").IsTrue() {
 		return false
 	}
-	state := gates()[name].stateIn(s.version)
+	state := gateNamed(name).stateIn(s.version)
 	return (state == gateOff || state == gateLockedOff) && !s.future
 }
 
@@ -117,7 +131,7 @@ func (s *startup) checkGates() {
 }
 
 func (s *startup) checkGate(name string, v *value.Value) {
-	g := gates()[name]
+	g := gateNamed(name)
 	on, isBool := v.Bool()
 	var problem string
 	fix := "remove it"
@@ -165,12 +179,13 @@ func (s *startup) suggestGate(name, otherwise string) string {
 // checkGateNeeds mirrors the check of dependencies between gates, which came in 1.35, for one gate that is set.
 func (s *startup) checkGateNeeds(name string, v *value.Value) {
 	on, ok := v.Bool()
-	if !ok || gates()[name] == nil {
+	g := gateNamed(name)
+	if !ok || g == nil {
 		return
 	}
 	suffix := fmt.Sprintf("@%d", int(s.version))
 	if on {
-		for need := range strings.FieldsSeq(gates()[name].needs) {
+		for _, need := range g.needs {
 			if other, ok := strings.CutSuffix(need, suffix); ok && s.isOff(other) {
 				s.found.Add(BadGate, v.Where().Or(s.config.Get("featureGates", other).Where()),
 					"the feature gate %s needs %s, which is off", name, other).So(exits).
@@ -196,7 +211,7 @@ func (s *startup) defaultDependants(need string) []string {
 	var names []string
 	for name, g := range gates() {
 		if state := g.stateIn(s.version); (state == gateOn || state == gateLockedOn) && set.Get(name) == nil &&
-			text.OneOf(need, g.needs) {
+			slices.Contains(g.needs, need) {
 			names = append(names, name)
 		}
 	}

@@ -52,7 +52,7 @@ func (s *startup) flagEdits(f *Flag) []finding.Edit {
 
 // gateEdits respells an unknown gate. It removes a retired one, unless it was set against what has become final.
 func (s *startup) gateEdits(name string, v *value.Value) []finding.Edit {
-	g := gates()[name]
+	g := gateNamed(name)
 	if g == nil {
 		return s.config.Get("featureGates").Rename(name, finding.Meant(name, s.gateNames()))
 	}

@@ -185,6 +185,16 @@ func TestWindows(t *testing.T) {
 	}
 }
 
+func TestTablesCanBeSearched(t *testing.T) {
+	for _, file := range []string{flagsFile, gatesFile, oldGatesFile} {
+		for row := range text.Rows(file) {
+			if found := text.Row(file, row[0]); !slices.Equal(found, row) {
+				t.Errorf("%q is out of order, or there twice: the search gives %q", row, found)
+			}
+		}
+	}
+}
+
 func TestTablesAgree(t *testing.T) {
 	for field, spec := range flagsByField() {
 		if schema().at(spec.field...) == nil {

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	_ "embed"
 	"strconv"
 	"strings"
@@ -85,18 +86,27 @@ func (s *flagSpec) existsIn(v target.Version) bool { return v >= s.from && (s.go
 // takesWord reports whether the flag reads the next word when it has no "=".
 func (s *flagSpec) takesWord() bool { return s.syntax != "bool" && s.syntax != "version" }
 
-var flagSpecs = sync.OnceValue(func() map[string]*flagSpec {
-	specs := make(map[string]*flagSpec, strings.Count(flagsFile, "\n"))
+// flagNamed gives nil for a name that no version has.
+func flagNamed(name string) *flagSpec {
+	row := text.Row(flagsFile, name)
+	if row == nil {
+		return nil
+	}
+	from, gone, _ := strings.Cut(row[3], "-")
+	spec := &flagSpec{
+		name: row[0], syntax: row[1], from: minor(from), gone: minor(gone), windows: row[3] == "w",
+		advice: strings.Join(row[4:], " "),
+	}
+	if row[2] != "-" {
+		spec.field = pathOf(row[2])
+	}
+	return spec
+}
+
+// flagSpecs lists the flags of every version, by name.
+var flagSpecs = sync.OnceValue(func() (specs []*flagSpec) {
 	for row := range text.Rows(flagsFile) {
-		from, gone, _ := strings.Cut(row[3], "-")
-		spec := &flagSpec{
-			name: row[0], syntax: row[1], from: minor(from), gone: minor(gone), windows: row[3] == "w",
-			advice: strings.Join(row[4:], " "),
-		}
-		if row[2] != "-" {
-			spec.field = pathOf(row[2])
-		}
-		specs[spec.name] = spec
+		specs = append(specs, flagNamed(row[0]))
 	}
 	return specs
 })
@@ -114,7 +124,7 @@ var flagsByField = sync.OnceValue(func() map[string]*flagSpec {
 
 // minor reads a version in a data file. Anything but a number is zero.
 func minor(s string) target.Version {
-	n, _ := strconv.Atoi(s)
+	n, _ := strconv.Atoi(cmp.Or(s, "0"))
 	return target.Version(n)
 }
 
