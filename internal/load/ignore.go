@@ -5,54 +5,105 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/git-pkgs/gitignore"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/nodeboot/nodeboot/internal/text"
 )
 
-// ignoreFile is the text of a .gitignore file, and its directory as fromRoot spells it.
-type ignoreFile struct{ dir, lines string }
-
-// ignores are the .gitignore files that hold in a directory, the outermost first.
-type ignores struct {
-	files   []ignoreFile
-	matcher gitignore.Matcher
+// ignore is a line of a .gitignore file, as a glob.
+type ignore struct {
+	glob string
+	// An anchored glob is for the path from the file's directory, which is depth steps down. Another is for the name.
+	anchored, onlyDirs, negated bool
+	depth                       int
+	// start and end are what a name has if the line matches it. They spare most names the glob.
+	start, end string
 }
 
-// with makes a matcher of its own, since one for the whole walk would try each path against every file seen so far.
-func (outer *ignores) with(file ignoreFile) *ignores {
-	all := &ignores{files: append(slices.Clip(outer.files), file)}
-	for _, f := range all.files {
-		all.matcher.AddPatterns([]byte(f.lines), f.dir)
+// inside is the end of a glob for all that a directory holds. To doublestar, git's /** would match the directory too.
+const inside = "/**/*"
+
+// newIgnore reads a line as gitignore(5) describes it.
+func newIgnore(line string, dir []string) ignore {
+	i := ignore{depth: len(dir)}
+	if trimmed := strings.TrimRight(line, " "); trimmed != line && strings.HasSuffix(trimmed, `\`) {
+		line = trimmed + " "
+	} else {
+		line = trimmed
 	}
-	return all
+	line, i.negated = strings.CutPrefix(line, "!")
+	line, i.onlyDirs = strings.CutSuffix(line, "/")
+	i.anchored, i.glob = strings.Contains(line, "/"), withoutBraces.Replace(strings.TrimPrefix(line, "/"))
+	if dir, ok := strings.CutSuffix(i.glob, "/**"); ok {
+		i.glob = dir + inside
+	}
+	const special = `*?[]\`
+	last := path.Base(i.glob)
+	i.start, i.end = last[:strings.IndexAny(last+"*", special)], last[strings.LastIndexAny(last, special)+1:]
+	return i
 }
 
-func (l *loader) ignoreFile(dir string) ignoreFile {
+// withoutBraces escapes what doublestar would take for alternatives.
+var withoutBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
+func (i ignore) matches(steps []string, isDir bool) bool {
+	name := steps[len(steps)-1]
+	if i.onlyDirs && !isDir || !strings.HasPrefix(name, i.start) || !strings.HasSuffix(name, i.end) {
+		return false
+	}
+	if i.anchored {
+		name = strings.Join(steps[i.depth:], "/")
+	}
+	return doublestar.MatchUnvalidated(i.glob, name)
+}
+
+// hides reports whether the line alone would hide all of a directory.
+func (i ignore) hides(steps []string) bool {
+	if dir, ok := strings.CutSuffix(i.glob, inside); ok {
+		i.glob = dir
+	}
+	for ; len(steps) > i.depth && !i.negated; steps = steps[:len(steps)-1] {
+		if i.matches(steps, true) {
+			return true
+		}
+	}
+	return false
+}
+
+// isIgnored judges a path whose directory is not ignored. The last line that matches counts.
+func isIgnored(lines []ignore, steps []string, isDir bool) bool {
+	for _, line := range slices.Backward(lines) {
+		if line.matches(steps, isDir) {
+			return !line.negated
+		}
+	}
+	return false
+}
+
+func (l *loader) ignores(dir string) []ignore {
 	content, _ := l.read(path.Join(dir, ".gitignore"), maxSmall) // Most directories have none.
-	return ignoreFile{l.fromRoot(dir), text.DecodeBOM(content)}
+	var lines []ignore
+	steps := l.steps(dir)
+	for line := range strings.Lines(text.DecodeBOM(content)) {
+		line = strings.TrimRight(line, "\r\n")
+		if strings.TrimSpace(line) != "" && line[0] != '#' {
+			lines = append(lines, newIgnore(line, steps))
+		}
+	}
+	return lines
 }
 
 // inheritedIgnores reads the .gitignore files above a directory, but for what would hide that directory itself.
-func (l *loader) inheritedIgnores(dir string) *ignores {
-	all := &ignores{}
-	above, inRepository := l.ancestors(dir)
-	if !inRepository {
-		return all
+func (l *loader) inheritedIgnores(dir string) []ignore {
+	var lines []ignore
+	if above, inRepository := l.ancestors(dir); inRepository {
+		for _, at := range slices.Backward(above[1:]) {
+			lines = append(lines, l.ignores(l.WorkingDir.SpelledLike(dir, at))...)
+		}
 	}
-	for _, at := range slices.Backward(above[1:]) {
-		file := l.ignoreFile(l.WorkingDir.SpelledLike(dir, at))
-		kept := slices.DeleteFunc(slices.Collect(strings.Lines(file.lines)), func(line string) bool {
-			var alone gitignore.Matcher
-			alone.AddPatterns([]byte(line), file.dir)
-			return alone.MatchPath(l.fromRoot(dir), true)
-		})
-		all = all.with(ignoreFile{file.dir, strings.Join(kept, "")})
-	}
-	return all
+	return slices.DeleteFunc(lines, func(line ignore) bool { return line.hides(l.steps(dir)) })
 }
 
-// fromRoot spells a path from the root of the file system, as the matcher takes it.
-func (l *loader) fromRoot(name string) string {
-	return strings.TrimLeft(l.WorkingDir.Absolute(name), "/")
+func (l *loader) steps(name string) []string {
+	return strings.FieldsFunc(l.WorkingDir.Absolute(name), func(r rune) bool { return r == '/' })
 }

@@ -89,7 +89,7 @@ func (l *loader) environments(sources []string) (varFiles []string) {
 	quiet := *l
 	quiet.Tree = &Tree{Project: l.Project}
 	for _, dir := range distinct(dirs) {
-		quiet.walk(dir, l.inheritedIgnores(dir).with(ignoreFile{l.fromRoot(dir), "/*/*/*/"}), false, func(f file) {
+		quiet.walk(dir, append(l.inheritedIgnores(dir), newIgnore("/*/*/*/", l.steps(dir))), false, func(f file) {
 			if tflang.IsVarFile(f.name) {
 				varFiles = append(varFiles, f.name)
 			}

@@ -63,7 +63,7 @@ func (l *loader) gather(paths []string) []file {
 	return files
 }
 
-func (l *loader) walk(dir string, ignored *ignores, besidePacker bool, add func(file)) {
+func (l *loader) walk(dir string, ignored []ignore, besidePacker bool, add func(file)) {
 	entries, err := fs.ReadDir(l.FS, dir)
 	if err != nil {
 		l.Errors = append(l.Errors, CannotRead(dir, err))
@@ -71,10 +71,10 @@ func (l *loader) walk(dir string, ignored *ignores, besidePacker bool, add func(
 	for _, entry := range entries {
 		besidePacker = besidePacker || isPacker(entry.Name())
 		if entry.Name() == ".gitignore" {
-			ignored = ignored.with(l.ignoreFile(dir))
+			ignored = append(slices.Clip(ignored), l.ignores(dir)...)
 		}
 	}
-	fromRoot := l.fromRoot(dir)
+	steps := slices.Grow(l.steps(dir), 1)
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
@@ -82,7 +82,7 @@ func (l *loader) walk(dir string, ignored *ignores, besidePacker bool, add func(
 			return
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(foreignDirs, entry.Name())):
 		case !entry.IsDir() && isNeverOurs(name) && !l.matches(l.Project.UserData, name):
-		case ignored.matcher.MatchPath(path.Join(fromRoot, entry.Name()), entry.IsDir()) || l.matches(l.Project.Exclude, name):
+		case isIgnored(ignored, append(steps, entry.Name()), entry.IsDir()) || l.matches(l.Project.Exclude, name):
 		case entry.IsDir():
 			l.walk(name, ignored, besidePacker, add)
 		default:
