@@ -7,6 +7,7 @@ package text
 
 import (
 	"iter"
+	"slices"
 	"sort"
 	"strings"
 	"unicode"
@@ -74,6 +75,11 @@ func (t Text) String() string { return t.s }
 
 // Len counts the bytes, markers of holes included.
 func (t Text) Len() int { return len(t.s) }
+
+// Is reports whether t is an untouched copy of other. Text that was put together again may be the same, and not pass.
+func (t Text) Is(other Text) bool {
+	return t.s == other.s && t.base == other.base && slices.Equal(t.spans, other.spans)
+}
 
 // Origin is that of the first byte that a user wrote, or else that of the first byte with any origin.
 func (t Text) Origin() Origin {

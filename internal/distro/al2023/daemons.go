@@ -38,7 +38,7 @@ func (b *boot) startKubelet(s *systemd.Start) shell.Status {
 	load := func(name string) *value.Value {
 		content := b.readFile(name)
 		if b.stockKubelet.is(content) {
-			return b.stockKubelet.config
+			return b.stockKubelet.config // kubelet.Start does not change it.
 		}
 		var faults finding.List
 		config := kubelet.ParseFile(name, content, &faults)

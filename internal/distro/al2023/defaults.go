@@ -224,9 +224,7 @@ type stockFile struct {
 }
 
 // is reports content that nobody has touched, and that so need not be parsed.
-func (f stockFile) is(content text.Text) bool {
-	return f.config != nil && content.String() == f.content.String() && content.Origin() == f.content.Origin()
-}
+func (f stockFile) is(content text.Text) bool { return f.config != nil && content.Is(f.content) }
 
 // stockFiles holds the few default files without SOCI, which most boots ask for.
 var stockFiles sync.Map
