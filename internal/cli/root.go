@@ -107,32 +107,39 @@ difference or a refused input. Exit 2: bad usage, or something out of reach.`,
 	return root
 }
 
-// commands makes each command by its name. A run builds the flags of only the one that it names.
-var commands = map[string]func(*app) *cobra.Command{
-	"check": (*app).checkCommand, "explain": (*app).explainCommand, "diff": (*app).diffCommand, "rules": (*app).rulesCommand,
-	"diagnose": (*app).diagnoseCommand, "migrate": (*app).migrateCommand,
-	"init": (*app).initCommand, "render": (*app).renderCommand, "publish": (*app).publishCommand,
-	"cluster": (*app).clusterCommand, "schema": (*app).schemaCommand,
+type commands map[string]func(*app) *cobra.Command
+
+// jobs holds the commands by name, in the groups of the help.
+var jobs = []struct {
+	title string
+	commands
+}{
+	{"Check and review what you have:", commands{
+		"check": (*app).checkCommand, "explain": (*app).explainCommand, "diff": (*app).diffCommand, "rules": (*app).rulesCommand,
+	}},
+	{"Repair and upgrade:", commands{"diagnose": (*app).diagnoseCommand, "migrate": (*app).migrateCommand}},
+	{"Write user data from a spec:", commands{
+		"init": (*app).initCommand, "render": (*app).renderCommand, "publish": (*app).publishCommand,
+		"cluster": (*app).clusterCommand, "schema": (*app).schemaCommand,
+	}},
 }
 
-// tree gives the root with the command that args start with, and else with all of them.
+// tree gives the root with all commands. If args start with one, the others are not built, which saves start-up time.
 func (a *app) tree(args []string) *cobra.Command {
 	root := a.root()
-	if len(args) > 0 && commands[args[0]] != nil {
-		root.AddCommand(commands[args[0]](a))
-		root.CompletionOptions.DisableDefaultCmd = true
-		return root
+	for _, job := range jobs {
+		if len(args) > 0 && job.commands[args[0]] != nil {
+			root.AddCommand(job.commands[args[0]](a))
+			root.CompletionOptions.DisableDefaultCmd = true
+			return root
+		}
 	}
-	for _, job := range []struct{ title, names string }{
-		{"Check and review what you have:", "check explain diff rules"},
-		{"Repair and upgrade:", "diagnose migrate"},
-		{"Write user data from a spec:", "init render publish cluster schema"},
-	} {
+	for _, job := range jobs {
 		root.AddGroup(&cobra.Group{ID: job.title, Title: job.title})
-		for name := range strings.FieldsSeq(job.names) {
-			cmd := commands[name](a)
+		for _, build := range job.commands {
+			cmd := build(a)
 			cmd.GroupID = job.title
-			root.AddCommand(cmd)
+			root.AddCommand(cmd) // cobra sorts them.
 		}
 	}
 	root.AddCommand(a.versionCommand())

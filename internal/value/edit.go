@@ -36,10 +36,11 @@ func (v *Value) Put(key string, field *Value) *Value {
 	return v
 }
 
-// Grow makes room for some keys in the empty map v, and returns v.
+// Grow makes room for some more keys in the map v, and returns v.
 func (v *Value) Grow(keys int) *Value {
-	if keys = min(keys, smallMap); keys > 0 {
-		v.keys, v.items = make([]string, 0, keys), make([]*Value, 0, keys)
+	if v.index == nil {
+		keys = min(keys, smallMap)
+		v.keys, v.items = slices.Grow(v.keys, keys), slices.Grow(v.items, keys)
 	}
 	return v
 }

@@ -66,13 +66,11 @@ var gateGroups = []string{"AllAlpha", "AllBeta"}
 
 // gates holds those that any version has.
 var gates = sync.OnceValue(func() map[string]*gate {
-	names := slices.Clone(gateGroups)
-	for row := range text.Rows(oldGatesFile + gatesFile) {
-		names = append(names, row[0])
-	}
 	all := map[string]*gate{}
-	for _, name := range names {
-		all[name] = gateNamed(name)
+	for _, file := range []string{gatesFile, oldGatesFile, strings.Join(gateGroups, "\n")} {
+		for row := range text.Rows(file) {
+			all[row[0]] = gateNamed(row[0])
+		}
 	}
 	return all
 })

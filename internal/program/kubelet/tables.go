@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"cmp"
 	_ "embed"
 	"strconv"
 	"strings"
@@ -124,7 +123,7 @@ var flagsByField = sync.OnceValue(func() map[string]*flagSpec {
 
 // minor reads a version in a data file. Anything but a number is zero.
 func minor(s string) target.Version {
-	n, _ := strconv.Atoi(cmp.Or(s, "0"))
+	n, _ := strconv.Atoi(s)
 	return target.Version(n)
 }
 

@@ -162,11 +162,10 @@ func (m *Manager) unitFiles(name string) (files []shell.File, found bool) {
 			continue
 		}
 		for _, name := range names {
-			dropIns := dir + "/" + name + ".d"
-			if own := strings.TrimSuffix(dropIns, ".d"); !found && m.FS.Knows(own) && m.FS.Stat(own).Written() {
+			if own := dir + "/" + name; !found && m.FS.Knows(own) && m.FS.Stat(own).Written() {
 				files, found = append(files, m.FS.Stat(own)), true
 			}
-			dropInDirs = append(dropInDirs, dropIns)
+			dropInDirs = append(dropInDirs, dir+"/"+name+".d")
 		}
 		dropInDirs = append(dropInDirs, dir+"/"+ofKind)
 	}
