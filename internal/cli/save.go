@@ -19,7 +19,7 @@ func changesOf(files []nodeboot.FixedFile) (changes []edit.Change) {
 	return changes
 }
 
-// save writes all of some changed files, or none. Each keeps its mode and the links to it. It refuses a file that
+// save writes all of some changed files, or none. Each keeps its mode and its symbolic links. It refuses a file that
 // lies outside the repository, is read-only, or has changed since it was read.
 func (d *disk) save(changes []edit.Change) error {
 	type staged struct {

@@ -25,6 +25,8 @@ type planner struct {
 	group *load.Booted
 	// inEntry has what the group takes from a module's defaults overridden in its own entry, and not edited.
 	inEntry bool
+	// repairs is set for --fix, which has no report that could say what an edit leaves out.
+	repairs bool
 
 	refs    references
 	edits   []edit.Edit

@@ -20,7 +20,7 @@ func ModuleInputs(fsys fs.FS, group *load.Booted, inEntry bool) ([]edit.Edit, er
 		return nil, errors.New("the group's user data is not written by terraform-aws-modules/eks")
 	}
 	p, m := newPlanner(fsys, group), group.Carried.Source.Module
-	p.inEntry = inEntry
+	p.inEntry, p.repairs = inEntry, true
 	names := []string{preInput, argsInput}
 	if m.Bootstraps {
 		names = append(names, postInput)
@@ -38,6 +38,7 @@ func ModuleInputs(fsys fs.FS, group *load.Booted, inEntry bool) ([]edit.Edit, er
 // At is a place in one of them; all that are in the same text go together. The edits are not proved.
 func KubeletConfigEdits(fsys fs.FS, group *load.Booted, at text.Origin) ([]edit.Edit, error) {
 	p := newPlanner(fsys, group)
+	p.repairs = true
 	t, err := p.templateAt(at)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ type Separation struct {
 	Cuts     []Cut
 	// Entries that need a person say why the user data cannot be taken apart.
 	Entries []*Entry
+	// CutsFaults is set where the cuts remove something of the user's that would not have worked on AL2 either.
+	CutsFaults bool
 }
 
 // Cut replaces a statement, or with no text removes it.
@@ -179,23 +181,26 @@ func (sp separator) finish(settings *value.Value) Separation {
 			result.Cuts = append(result.Cuts, Cut{source, kept})
 		}
 	}
-	sp.accountDead()
+	result.CutsFaults = sp.accountDead()
 	result.Entries = sp.report()
 	return result
 }
 
 // accountDead names what goes although it never reached the old node, so that nobody takes it for moved.
-func (sp separator) accountDead() {
+func (sp separator) accountDead() (found bool) {
 	for _, loss := range rules.Losses(sp.from) {
 		if s := sp.statementAt(rules.Written(loss.Lost)); s != nil && !s.carried && loss.Cause.Rule != nil {
 			s.note("%s %s never reached the old node, and is left out: %s", rules.Name(loss.Path), loss.Lost, loss.Cause.Why)
+			found = true
 		}
 	}
 	for _, f := range sp.from.Findings.All {
 		if s := sp.statementAt(f.At); s != nil && !s.carried && sp.isOtherFault(f) {
 			s.note("the NodeConfig has what the old node had, and the input has a fault here: %s", f)
+			found = found || f.At.IsUser()
 		}
 	}
+	return found
 }
 
 func (sp separator) accountCut(s *statement, feeds bool) {
