@@ -14,7 +14,13 @@ import (
 
 const classKind = "EC2NodeClass"
 
-var kindLine = lazyregexp.New(`(?m)^([ \t]*(?:- +)?)["']?kind["']?: *["']?(EC2NodeClass|NodePool)\b`)
+const kindKey = `(?m)^([ \t]*(?:- +)?)["']?kind["']?: *["']?`
+
+var (
+	kindLine = lazyregexp.New(kindKey + `(EC2NodeClass|NodePool)\b`)
+	// openKind matches text that leaves a kind to the action after it.
+	openKind = lazyregexp.New(kindKey + `\z`)
+)
 
 // template is a file that Helm renders, with what its syntax tells.
 type template struct {
@@ -169,10 +175,13 @@ func (w *walker) list(list *parse.ListNode, p place) {
 	if list == nil {
 		return
 	}
-	for _, n := range list.Nodes {
+	for i, n := range list.Nodes {
 		switch n := n.(type) {
 		case *parse.TextNode:
 			w.findKinds(p.source.text, int(n.Pos), int(n.Pos)+len(n.Text), p)
+			if i+1 < len(list.Nodes) {
+				w.findPrintedKind(n, list.Nodes[i+1], p)
+			}
 		case *parse.ActionNode:
 			w.expression(n.Pipe, w.inAction(n, p))
 			if len(n.Pipe.Decl) > 0 {
@@ -284,6 +293,30 @@ func (w *walker) findKinds(t text.Text, from, to int, p place) {
 	for _, match := range kindLine().FindAllStringSubmatchIndex(s[from:to], -1) {
 		if key := from + match[3]; declares(s[:key]) {
 			w.found(s[from+match[4]:from+match[5]], t.OriginAt(key), p)
+		}
+	}
+}
+
+// findPrintedKind notes an object whose kind an action prints: one that the values there hold, or that the file names.
+func (w *walker) findPrintedKind(before *parse.TextNode, action parse.Node, p place) {
+	match := openKind().FindSubmatchIndex(before.Text)
+	if match == nil || !declares(p.source.text.String()[:int(before.Pos)+match[3]]) {
+		return
+	}
+	candidates := []string{p.source.text.String()}
+	if action, ok := action.(*parse.ActionNode); ok {
+		for _, arg := range slices.Concat([]parse.Node{action.Pipe}, action.Pipe.Cmds[0].Args) {
+			for _, found := range expand(w.values, p.scope.resolve(arg)) {
+				candidates = append(candidates, w.values.Get(found...).Str())
+			}
+			if name := literal(arg, ""); w.defines[name] != nil {
+				candidates = append(candidates, w.defines[name].defines[name].Root.String())
+			}
+		}
+	}
+	for _, kind := range []string{classKind, "NodePool"} {
+		if slices.ContainsFunc(candidates, func(s string) bool { return strings.Contains(s, kind) }) {
+			w.found(kind, p.source.text.OriginAt(int(before.Pos)+match[3]), p)
 		}
 	}
 }
