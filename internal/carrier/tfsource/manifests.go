@@ -27,15 +27,36 @@ var classMention = lazyregexp.New(`(?i)node[-_]?(class|template)`)
 // manifest reads a resource that applies Kubernetes objects.
 func (s *siteReader) manifest(in *tflang.Instance) []*carrier.Group {
 	objects, cause := s.objects(in)
-	if len(objects) > 0 {
-		return partly(s.karpenter(in, objects), cause)
+	body, groups := in.Config().Get(manifestArguments[in.Type]), partly(s.karpenter(in, objects), cause)
+	if len(groups) == 0 && s.installsClass(body) {
+		return hidden(in, &tflang.Cause{
+			Why: "the manifest gives a node class to a chart that the cluster installs", Remedy: "check the output of helm template",
+		})
 	}
-	body := in.Config().Get(manifestArguments[in.Type])
+	if len(objects) > 0 {
+		return groups
+	}
 	if cause == nil || !classMention().MatchString(in.Text) && !strings.Contains(body.Str(), nodeClass) {
 		return nil
 	}
 	s.failed = cause.Failed
 	return hidden(in, cause)
+}
+
+var (
+	// releaseKind matches the objects with which Argo CD, Flux, k3s and Crossplane install a chart.
+	releaseKind = lazyregexp.New(`(?m)(^|[{,]\s*)"?kind"?: *["']?(Application|ApplicationSet|HelmRelease|HelmChart|Release)\b`)
+	classField  = lazyregexp.New(`\b(userData|amiSelectorTerms|amiFamily)\\*"?:`)
+)
+
+// installsClass reports a manifest that has a class among the values of a chart.
+func (s *siteReader) installsClass(body *tflang.Value) bool {
+	manifest := body.Str()
+	if body.Kind() == tflang.Map && releaseKind().MatchString("kind: "+body.Get("kind").Str()) {
+		s.Quietly(func() { manifest = value.EncodeJSON(s.Document(body), "").String() })
+	}
+	return text.Mentions(manifest, "userData", "amiSelectorTerms", "amiFamily") && releaseKind().MatchString(manifest) &&
+		classField().MatchString(manifest) && classMention().MatchString(manifest)
 }
 
 // partly notes that something of the groups is missing, unless cause is nil.
@@ -193,8 +214,8 @@ func (s *siteReader) release(in *tflang.Instance) []*carrier.Group {
 	if dir == "" {
 		return s.remoteRelease(in)
 	}
-	// Without a renderer this only looks at the templates, and most charts are skipped before any value is read.
-	if helm.Read(s.ctx, s.FS, helm.Release{Dir: dir}, nil) == nil {
+	// Without a renderer this only looks at the templates, which is enough to skip most charts.
+	if helm.Read(s.ctx, s.FS, helm.Release{Dir: dir}, nil) == nil && !s.valuesNameClass(config) {
 		return nil
 	}
 	release := helm.Release{Dir: dir}
@@ -222,6 +243,16 @@ func (s *siteReader) release(in *tflang.Instance) []*carrier.Group {
 	}
 	s.findings.Take(&file.Findings)
 	return named(partly(file.Groups, missing), in)
+}
+
+// valuesNameClass reports values that may hold a class, for a chart that applies any object.
+func (s *siteReader) valuesNameClass(config *tflang.Value) (named bool) {
+	s.Quietly(func() {
+		named = slices.ContainsFunc(config.Get("values").Items(), func(v *tflang.Value) bool {
+			return strings.Contains(v.Str(), nodeClass)
+		})
+	})
+	return named
 }
 
 // remoteRelease finds whole objects in the values, as the charts that apply any object take them.

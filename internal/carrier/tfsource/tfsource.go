@@ -232,6 +232,9 @@ func (r *reader) moduleOf(name string) string {
 func (r *reader) reportProblems() {
 	for _, p := range r.loader.Problems {
 		source := r.loader.Source(p.File)
+		if tflang.IsVarFile(p.File) && !r.applied[p.File] && r.variables[r.moduleOf(p.File)] == nil && !isMarked(source) {
+			continue // It was parsed only to see whether it has to do with nodes.
+		}
 		line, _, _ := p.At.Line()
 		g := &carrier.Group{Name: path.Base(p.File), At: p.At}
 		switch {
