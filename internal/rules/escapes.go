@@ -53,7 +53,7 @@ func templateEscapes(n *node.Node) {
 	}
 }
 
-var meantForExpansion = lazyregexp.Whole(`(?s)(?:\(|\{[A-Za-z_]|[A-Za-z]\w).*`)
+var meantForExpansion = lazyregexp.Whole(`(?s)(?:\(|\{[#!]?[A-Za-z_]|[A-Za-z]\w).*`)
 
 // doubledDollar gives the offset of the first $$ that stands before what one dollar sign would expand, or -1.
 func doubledDollar(statement *syntax.Stmt) int {
