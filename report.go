@@ -97,7 +97,11 @@ func validateRequirements(all []Requirement) error {
 func (r *Report) Lacks(required ...Requirement) []string {
 	var lines []string
 	live := slices.DeleteFunc(slices.Clone(r.NodeGroups), func(g NodeGroup) bool { return g.Dormant })
-	if len(live) == 0 && len(required) > 0 {
+	switch {
+	case len(live) > 0 || len(required) == 0:
+	case len(r.NodeGroups) > 0:
+		return []string{"no node group was found that is switched on"}
+	default:
 		return []string{"no node group was found"}
 	}
 	for _, g := range live {

@@ -28,6 +28,8 @@ type Hints struct {
 	ClusterVersion, LikelyVersion target.Version
 	// InTemplate is set for the user data of a launch template. Karpenter makes its own, so it is not the launcher.
 	InTemplate bool
+	// UnderKarpenter is set for that of an EC2NodeClass, to which no other launcher adds.
+	UnderKarpenter bool
 	// Beside is handed to the distro with the user data.
 	Beside userdata.Beside
 	// Finish is given each Node before the rules are, to add what only that file says.
@@ -115,7 +117,7 @@ func inferOn(t target.Target, userData *userdata.Input, hints Hints) (best *node
 	}
 	best = boot(t.Or(target.Target{Launch: system.Launches[0], Kubernetes: newest}), userData, hints.Finish...)
 	if t.Launch == "" {
-		best = inferLaunch(best, userData, hints.Finish)
+		best = inferLaunch(best, userData, hints)
 	}
 	if t.Launch == "" && hints.InTemplate && best.Target.Launch == target.Karpenter {
 		best = boot(target.Target{Launch: target.Managed}.Or(best.Target), userData, hints.Finish...)
@@ -131,18 +133,21 @@ func inferOn(t target.Target, userData *userdata.Input, hints Hints) (best *node
 }
 
 // inferLaunch tries the launchers that add a bootstrap, given the boot in which nothing is added.
-func inferLaunch(alone *node.Node, userData *userdata.Input, finish []func(*node.Node)) *node.Node {
+func inferLaunch(alone *node.Node, userData *userdata.Input, hints Hints) *node.Node {
 	system := distro.For(alone.Target.OS)
 	// User data that sets out to join by itself must not pass only because a launcher overrides its faulty part.
 	plain := strings.ToLower(userData.Start())
 	joinsItself := strings.Contains(plain, system.EndpointWord) ||
 		slices.ContainsFunc(alone.Steps, func(s node.Step) bool { return s.Does(node.Bootstraps) && s.Source.Origin().IsUser() })
-	best := alone
+	best, likeliest := alone, target.Managed
+	if hints.UnderKarpenter {
+		likeliest = target.Karpenter
+	}
 	for _, launch := range system.Launches {
-		if !launch.Merges() || !improvable(best) || joinsItself && launch != target.Managed {
+		if !launch.Merges() || !improvable(best) || (joinsItself || hints.UnderKarpenter) && launch != likeliest {
 			continue
 		}
-		n := boot(target.Target{Launch: launch}.Or(alone.Target), userData, finish...)
+		n := boot(target.Target{Launch: launch}.Or(alone.Target), userData, hints.Finish...)
 		if n.Findings.Has(userdata.NeedsMIME) {
 			continue // Its one finding hides the others, and is no sign of fewer faults.
 		}

@@ -114,7 +114,7 @@ func (g Group) bootCarried(c *carrier.Group) (n *node.Node) {
 	} else {
 		hints := boot.Hints{
 			ClusterVersion: c.ClusterVersion, LikelyVersion: cmp.Or(c.NearbyVersion, g.likely), InTemplate: c.InTemplate,
-			Beside: c.Beside(), Finish: []func(*node.Node){c.Finish},
+			UnderKarpenter: c.UnderKarpenter, Beside: c.Beside(), Finish: []func(*node.Node){c.Finish},
 		}
 		n = boot.OnTypes(stated, c.InstanceTypes, c.UserData, hints)
 		offerOwnBootstrap(n, c)

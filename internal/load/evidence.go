@@ -71,6 +71,9 @@ func examine(f file, content text.Text) evidence {
 		"apacity(", "\x1f\x8b", "\x00") {
 		return evidence{}
 	}
+	if isYAML(f.name) && strings.Contains("\n"+s, "\ntests:") && strings.Contains(s, "asserts:") {
+		return evidence{} // a suite of helm-unittest
+	}
 	if kind == sourceCode {
 		if at, ok := mark(content, constructs); ok {
 			const remedy = "check the template or the user data that it makes"
