@@ -122,10 +122,11 @@ func (r *reader) groupsOf(ctx context.Context, t *template, first *reading) []*c
 			}
 		}
 	}
+	isSure := slices.ContainsFunc(t.classes, func(c class) bool { return !c.isGuess })
 	switch {
 	case len(groups) > 0 || len(t.classes) == 0:
 		return groups
-	case failed == nil && (off || r.given.complete()):
+	case failed == nil && (off || r.given.complete() || !isSure):
 		return nil
 	case failed == nil:
 		failed = &failure{cause: "the template gives no EC2NodeClass with these values", fix: nameValues}

@@ -4,22 +4,10 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"text/template/parse"
 
-	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/value"
-)
-
-const classKind = "EC2NodeClass"
-
-const kindKey = `(?m)^([ \t]*(?:- +)?)["']?kind["']?: *["']?`
-
-var (
-	kindLine = lazyregexp.New(kindKey + `(EC2NodeClass|NodePool)\b`)
-	// openKind matches text that leaves a kind to the action after it.
-	openKind = lazyregexp.New(kindKey + `\z`)
 )
 
 // template is a file that Helm renders, with what its syntax tells.
@@ -37,6 +25,8 @@ type class struct {
 	// at may lie in a helper or a values file, and within is the place in the template that leads there.
 	at, within text.Origin
 	guards     []guard
+	// isGuess is set where an action prints the kind, which may so turn out to be another.
+	isGuess bool
 }
 
 // guard is a condition with the outcome that leads to a class.
@@ -160,6 +150,8 @@ type walker struct {
 	defines map[string]*source
 	// entered gives the action for which each helper was last gone through.
 	entered map[string]*feed
+	// inKind is set while it looks at what prints a kind.
+	inKind bool
 }
 
 // place is where a walker stands. Inside an action of the template's body, feed and action are that one's.
@@ -285,70 +277,4 @@ func (s *source) endOf(body *parse.ListNode) int {
 		}
 	}
 	return end
-}
-
-// findKinds notes the objects that t[from:to] declares.
-func (w *walker) findKinds(t text.Text, from, to int, p place) {
-	s := t.String()
-	for _, match := range kindLine().FindAllStringSubmatchIndex(s[from:to], -1) {
-		if key := from + match[3]; declares(s[:key]) {
-			w.found(s[from+match[4]:from+match[5]], t.OriginAt(key), p)
-		}
-	}
-}
-
-// findPrintedKind notes an object whose kind an action prints: one that the values there hold, or that the file names.
-func (w *walker) findPrintedKind(before *parse.TextNode, action parse.Node, p place) {
-	match := openKind().FindSubmatchIndex(before.Text)
-	if match == nil || !declares(p.source.text.String()[:int(before.Pos)+match[3]]) {
-		return
-	}
-	candidates := []string{p.source.text.String()}
-	if action, ok := action.(*parse.ActionNode); ok {
-		for _, arg := range slices.Concat([]parse.Node{action.Pipe}, action.Pipe.Cmds[0].Args) {
-			for _, found := range expand(w.values, p.scope.resolve(arg)) {
-				candidates = append(candidates, w.values.Get(found...).Str())
-			}
-			if name := literal(arg, ""); w.defines[name] != nil {
-				candidates = append(candidates, w.defines[name].defines[name].Root.String())
-			}
-		}
-	}
-	for _, kind := range []string{classKind, "NodePool"} {
-		if slices.ContainsFunc(candidates, func(s string) bool { return strings.Contains(s, kind) }) {
-			w.found(kind, p.source.text.OriginAt(int(before.Pos)+match[3]), p)
-		}
-	}
-}
-
-// declares reports whether the kind that follows is an object's own, and not that of a nodeClassRef or in a CRD.
-func declares(before string) bool {
-	lines := strings.Split(before[max(0, len(before)-4096):], "\n")
-	own := lines[len(lines)-1]
-	depth := len(own) - len(strings.TrimLeft(own, " -"))
-	for _, line := range slices.Backward(lines[:len(lines)-1]) {
-		content := strings.TrimLeft(line, " -")
-		if key, _, ok := strings.Cut(content, ":"); ok && len(line)-len(content) < depth && !strings.ContainsAny(key, "{#") {
-			return key == "items"
-		}
-	}
-	return true
-}
-
-// findObjects notes the objects in a value, as under extraObjects.
-func (w *walker) findObjects(v *value.Value, p place) {
-	if kind := v.Get("kind"); v.Get("spec") != nil {
-		w.found(kind.Str(), kind.Where(), p)
-	}
-	w.findKinds(v.Text(), 0, v.Text().Len(), p)
-	for _, item := range v.Items() {
-		w.findObjects(item, p)
-	}
-}
-
-func (w *walker) found(kind string, at text.Origin, p place) {
-	w.hasPool = w.hasPool || kind == "NodePool"
-	if kind == classKind && !slices.ContainsFunc(w.classes, func(c class) bool { return c.at == at }) {
-		w.classes = append(w.classes, class{at, p.action.Or(at), p.guards})
-	}
 }
