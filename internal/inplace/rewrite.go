@@ -40,8 +40,8 @@ func (p *planner) separate(n *node.Node, with separation) (migrate.Separation, e
 	}
 	s := with(n, p.refs.isFixed)
 	p.entries = s.Entries
-	if p.repairs && s.CutsFaults {
-		return s, errors.New("the edit would delete a part that has another fault")
+	if p.repairs && s.DropsSettings {
+		return s, errors.New("the edit would delete a setting that has another fault")
 	}
 	for _, e := range s.Entries {
 		if e.Outcome == migrate.NeedsPerson {

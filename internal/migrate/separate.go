@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeboot/nodeboot/internal/distro/al2"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/node"
 	"github.com/nodeboot/nodeboot/internal/purpose"
@@ -21,8 +22,8 @@ type Separation struct {
 	Cuts     []Cut
 	// Entries that need a person say why the user data cannot be taken apart.
 	Entries []*Entry
-	// CutsFaults is set where the cuts remove something of the user's that would not have worked on AL2 either.
-	CutsFaults bool
+	// DropsSettings is set where the cuts remove a setting that would not have reached an AL2 node either.
+	DropsSettings bool
 }
 
 // Cut replaces a statement, or with no text removes it.
@@ -181,12 +182,13 @@ func (sp separator) finish(settings *value.Value) Separation {
 			result.Cuts = append(result.Cuts, Cut{source, kept})
 		}
 	}
-	result.CutsFaults = sp.accountDead()
+	result.DropsSettings = sp.accountDead()
 	result.Entries = sp.report()
 	return result
 }
 
 // accountDead names what goes although it never reached the old node, so that nobody takes it for moved.
+// It reports whether that includes a setting.
 func (sp separator) accountDead() (found bool) {
 	for _, loss := range rules.Losses(sp.from) {
 		if s := sp.statementAt(rules.Written(loss.Lost)); s != nil && !s.carried && loss.Cause.Rule != nil {
@@ -197,7 +199,7 @@ func (sp separator) accountDead() (found bool) {
 	for _, f := range sp.from.Findings.All {
 		if s := sp.statementAt(f.At); s != nil && !s.carried && sp.isOtherFault(f) {
 			s.note("the NodeConfig has what the old node had, and the input has a fault here: %s", f)
-			found = found || f.At.IsUser()
+			found = found || f.Rule == al2.Ignored
 		}
 	}
 	return found

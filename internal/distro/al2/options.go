@@ -12,7 +12,8 @@ import (
 	"github.com/nodeboot/nodeboot/internal/text"
 )
 
-var ruleIgnored = finding.Define("bootstrap-ignores", diag.Warning,
+// Ignored reports a word of the command line that bootstrap.sh drops.
+var Ignored = finding.Define("bootstrap-ignores", diag.Warning,
 	"bootstrap.sh ignores part of its command line",
 	"`bootstrap.sh` knows each option only as a separate word, followed by one value. It drops `--option=value`, "+
 		"unknown options and kubelet's flags outside the quotes of `--kubelet-extra-args` without a message, keeps only "+
@@ -141,7 +142,7 @@ func (r *run) take(g given) {
 	r.open = r.open || g.with.Loose && g.with.Origin().By() == ""
 	next, _, joined := strings.Cut(g.with.String(), "=")
 	if optionNamed(next) != nil && (!joined || g.option != extraArgs) {
-		r.misread = r.found.Add(ruleIgnored, g.word.Origin(), "%s has no value%s", g.option.flag, unsetClause(g.word.Vanished)).
+		r.misread = r.found.Add(Ignored, g.word.Origin(), "%s has no value%s", g.option.flag, unsetClause(g.word.Vanished)).
 			So("it takes %s as one, and that option is lost", next).About(finding.Flag, g.option.flag).
 			Fixf("give %s a value, in quotes if it may be empty", g.option.flag)
 		if g.option == extraArgs {
@@ -155,7 +156,7 @@ func (r *run) take(g given) {
 		return
 	}
 	if earlier := r.given[i]; !strings.Contains(g.with.String(), earlier.with.String()) {
-		r.found.Add(ruleIgnored, earlier.word.Origin(), "%s is given twice, and bootstrap.sh keeps only the last value (%s)",
+		r.found.Add(Ignored, earlier.word.Origin(), "%s is given twice, and bootstrap.sh keeps only the last value (%s)",
 			g.option.flag, g.word.Origin().Mention()).About(finding.Flag, g.option.flag).Because(repeated).
 			Fixf("give %s once, with all that it should hold", g.option.flag)
 	}
@@ -212,7 +213,7 @@ func (r *run) reportExtra(word shell.Arg) {
 // reportWord reports a word that is not an option, and what bootstrap.sh does with it.
 func (r *run) reportWord(word shell.Arg, fate string) *finding.Finding {
 	cause, fix := whyNoOption(word)
-	return r.found.Add(ruleIgnored, word.Word.Origin().Or(word.Origin()), "%s, and %s", cause, fate).Over(word.Word).
+	return r.found.Add(Ignored, word.Word.Origin().Or(word.Origin()), "%s, and %s", cause, fate).Over(word.Word).
 		Fixf("%s", fix).Editing(r.wordEdits(word)...)
 }
 

@@ -100,7 +100,7 @@ func (r *run) noteAL2Options() {
 		if position(g.word) < position(r.name) {
 			effect = "the script takes it as the cluster's name"
 		}
-		r.found.Add(ruleIgnored, g.word.Origin(), "bootstrap.sh has no option %s", g.option.flag).So("%s", effect).
+		r.found.Add(Ignored, g.word.Origin(), "bootstrap.sh has no option %s", g.option.flag).So("%s", effect).
 			About(finding.Flag, g.option.flag).Supposing("Ubuntu's script still has the options that it had in 2023").
 			Fixf("look for it in /etc/eks/bootstrap.sh --help on your image, and give the cluster's name first")
 	}
