@@ -82,9 +82,7 @@ func (m *Machine) sysctl(c *shell.Call) shell.Status {
 	words := shell.Texts(o.Operands)
 	switch {
 	case o.Has("system"):
-		for _, file := range m.sysctlFiles(false) {
-			m.tune(c, file)
-		}
+		m.tuneAll(c, false)
 	case o.Has("p", "f", "load"):
 		if name, _ := o.Value("load"); name.Len() > 0 {
 			words = append(words, name)
@@ -105,6 +103,12 @@ func (m *Machine) sysctl(c *shell.Call) shell.Status {
 	}
 	c.Print(c.Hole())
 	return shell.Assumed
+}
+
+func (m *Machine) tuneAll(c *shell.Call, asAtBoot bool) {
+	for _, file := range m.sysctlFiles(asAtBoot) {
+		m.tune(c, file)
+	}
 }
 
 func (m *Machine) swap(c *shell.Call) shell.Status {

@@ -152,6 +152,10 @@ func (m *Machine) apply(c *shell.Call, verb, unit string) shell.Status {
 		return unitNotFound
 	}
 	m.noteVerb(c, verb, name)
+	// The unit stays active after the boot, so a plain start does nothing.
+	if name == "systemd-sysctl.service" && strings.HasSuffix(verb, "restart") {
+		m.tuneAll(c, true)
+	}
 	now := c.Options("", "").Has("now")
 	switch verb {
 	case "start":
