@@ -180,8 +180,8 @@ func checkDNS(cidr, clusterDNS *value.Value, found *finding.List) {
 			Fixf("give the range as DescribeCluster does, or set spec.kubelet.config.clusterDNS")
 	case first.Where().IsUser() && clusterDNS.Len() == 1 && cluster.ForeignDNS(first.Str(), prefix):
 		found.Add(ruleDerivedDNS, first.Where(), "clusterDNS %s belongs to a cluster whose service range is not %s",
-			first.Str(), prefix).So("pods cannot resolve names").About(finding.Setting, "clusterDNS").
-			Fixf("write %s, or remove clusterDNS", address)
+			first.Str(), prefix).So("pods cannot resolve names if cidr is right").About(finding.Setting, "clusterDNS").
+			Fixf("make sure that cidr is the cluster's service range, and not the VPC's; if it is, write %s", address)
 	}
 }
 
