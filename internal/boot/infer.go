@@ -139,12 +139,12 @@ func inferLaunch(alone *node.Node, userData *userdata.Input, hints Hints) *node.
 	plain := strings.ToLower(userData.Start())
 	joinsItself := strings.Contains(plain, system.EndpointWord) ||
 		slices.ContainsFunc(alone.Steps, func(s node.Step) bool { return s.Does(node.Bootstraps) && s.Source.Origin().IsUser() })
-	best, likeliest := alone, target.Managed
+	best, usual := alone, target.Managed
 	if hints.UnderKarpenter {
-		likeliest = target.Karpenter
+		usual = target.Karpenter
 	}
 	for _, launch := range system.Launches {
-		if !launch.Merges() || !improvable(best) || (joinsItself || hints.UnderKarpenter) && launch != likeliest {
+		if !launch.Merges() || !improvable(best) || (joinsItself || hints.UnderKarpenter) && launch != usual {
 			continue
 		}
 		n := boot(target.Target{Launch: launch}.Or(alone.Target), userData, hints.Finish...)

@@ -66,12 +66,17 @@ const (
 
 func examine(f file, content text.Text) evidence {
 	kind, s := kindOf(f.name), content.String()
+	if isYAML(f.name) && text.Mentions(s, "/spec/userData", "EC2NodeClass") {
+		if at, ok := classPatch(content); ok {
+			return evidence{at: at, why: "this patch of a node class is not applied", remedy: "check the output of kustomize build"}
+		}
+	}
 	// Nearly every file ends here, so one that is not encoded skips the decoders.
 	if !text.Mentions(s, "eks", "EKS", "arpenter", "settings", "nodeadm", "kubelet", "KUBELET", "odegroup", "ClusterProvider",
 		"apacity(", "\x1f\x8b", "\x00") {
 		return evidence{}
 	}
-	if isYAML(f.name) && strings.Contains("\n"+s, "\ntests:") && strings.Contains(s, "asserts:") {
+	if strings.HasSuffix(f.name, "_test.yaml") && strings.Contains(s, "asserts:") {
 		return evidence{} // a suite of helm-unittest
 	}
 	if kind == sourceCode {
@@ -108,6 +113,25 @@ func examine(f file, content text.Text) evidence {
 		return evidence{mayBeUserData: true, at: at, why: "this script may or may not be user data", remedy: nameIt}
 	}
 	return evidence{isUserData: true}
+}
+
+var (
+	userDataPath = lazyregexp.New(`(?m)^[^#\n]*\bpath"?: *["']?/spec/userData\b`)
+	patchList    = lazyregexp.New(`(?m)^\s*patches\w*:`)
+	classField   = lazyregexp.New(`(?m)^[^#\n]*(?:/spec/kubelet\b|\s(?:kubelet|userData):)`)
+)
+
+// classPatch finds where a patch of Kustomize's or Flux's changes what the nodes of an EC2NodeClass get.
+func classPatch(content text.Text) (text.Origin, bool) {
+	s := content.String()
+	match := userDataPath().FindStringIndex(s)
+	if match == nil && strings.Contains(s, "EC2NodeClass") && patchList().MatchString(s) {
+		match = classField().FindStringIndex(s)
+	}
+	if match == nil {
+		return text.Origin{}, false
+	}
+	return content.Slice(match[0], match[1]).TrimSpace().Origin(), true
 }
 
 // embeddedIn lists a document of an unknown kind that holds user data or a node group.

@@ -2,12 +2,10 @@ package tfsource
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/nodeboot/nodeboot/internal/carrier"
-	"github.com/nodeboot/nodeboot/internal/carrier/helm"
 	"github.com/nodeboot/nodeboot/internal/carrier/karpenter"
 	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -30,7 +28,8 @@ func (s *siteReader) manifest(in *tflang.Instance) []*carrier.Group {
 	body, groups := in.Config().Get(manifestArguments[in.Type]), partly(s.karpenter(in, objects), cause)
 	if len(groups) == 0 && s.installsClass(body) {
 		return hidden(in, &tflang.Cause{
-			Why: "the manifest gives a node class to a chart that the cluster installs", Remedy: "check the output of helm template",
+			Why:    "the cluster itself makes a node class of this manifest",
+			Remedy: "check the output of helm template or kustomize build",
 		})
 	}
 	if len(objects) > 0 {
@@ -41,22 +40,6 @@ func (s *siteReader) manifest(in *tflang.Instance) []*carrier.Group {
 	}
 	s.failed = cause.Failed
 	return hidden(in, cause)
-}
-
-var (
-	// releaseKind matches the objects with which Argo CD, Flux, k3s and Crossplane install a chart.
-	releaseKind = lazyregexp.New(`(?m)(^|[{,]\s*)"?kind"?: *["']?(Application|ApplicationSet|HelmRelease|HelmChart|Release)\b`)
-	classField  = lazyregexp.New(`\b(userData|amiSelectorTerms|amiFamily)\\*"?:`)
-)
-
-// installsClass reports a manifest that has a class among the values of a chart.
-func (s *siteReader) installsClass(body *tflang.Value) bool {
-	manifest := body.Str()
-	if body.Kind() == tflang.Map && releaseKind().MatchString("kind: "+body.Get("kind").Str()) {
-		s.Quietly(func() { manifest = value.EncodeJSON(s.Document(body), "").String() })
-	}
-	return text.Mentions(manifest, "userData", "amiSelectorTerms", "amiFamily") && releaseKind().MatchString(manifest) &&
-		classField().MatchString(manifest) && classMention().MatchString(manifest)
 }
 
 // partly notes that something of the groups is missing, unless cause is nil.
@@ -197,103 +180,4 @@ type modulePlace struct {
 type pool struct {
 	object *value.Value
 	from   *tflang.Instance
-}
-
-// release reads a helm_release. A chart at hand is rendered. Of another one only the values can be read.
-func (s *siteReader) release(in *tflang.Instance) []*carrier.Group {
-	config := in.Config()
-	var dir string
-	s.Quietly(func() {
-		chart := config.Get("chart")
-		for _, name := range []string{s.Path(chart), path.Join(s.Path(config.Get("repository")), chart.Str())} {
-			if s.loader.Source(path.Join(name, "Chart.yaml")) != "" && name != "" {
-				dir = name
-			}
-		}
-	})
-	if dir == "" {
-		return s.remoteRelease(in)
-	}
-	// Without a renderer this only looks at the templates, which is enough to skip most charts.
-	if helm.Read(s.ctx, s.FS, helm.Release{Dir: dir}, nil) == nil && !s.valuesNameClass(config) {
-		return nil
-	}
-	release := helm.Release{Dir: dir}
-	if s.Target != nil {
-		release.Kubernetes = s.Target(in.Files()).Kubernetes
-	}
-	var missing *tflang.Cause
-	for _, values := range config.Get("values").Items() {
-		if text.IsHole(strings.TrimSpace(values.Str())) {
-			missing = s.CauseOf(values.Text())
-		} else {
-			release.Values = append(release.Values, values.Text())
-		}
-	}
-	for _, setting := range slices.Concat(config.Get("set").Items(), config.Get("set_sensitive").Items()) {
-		if name := setting.Get("name"); name.Text().Known() {
-			release.Set = append(release.Set,
-				helm.Setting{Name: name.Str(), Value: setting.Get("value").Text(), IsString: setting.Get("type").Str() == "string"})
-		}
-	}
-	s.charts[dir] = true
-	file := helm.Read(s.ctx, s.FS, release, s.Helm)
-	if file == nil {
-		return nil
-	}
-	s.findings.Take(&file.Findings)
-	return named(partly(file.Groups, missing), in)
-}
-
-// valuesNameClass reports values that may hold a class, for a chart that applies any object.
-func (s *siteReader) valuesNameClass(config *tflang.Value) (named bool) {
-	s.Quietly(func() {
-		named = slices.ContainsFunc(config.Get("values").Items(), func(v *tflang.Value) bool {
-			return strings.Contains(v.Str(), nodeClass)
-		})
-	})
-	return named
-}
-
-// remoteRelease finds whole objects in the values, as the charts that apply any object take them.
-func (s *siteReader) remoteRelease(in *tflang.Instance) []*carrier.Group {
-	var objects []*value.Value
-	mentioned := false
-	s.Quietly(func() {
-		for _, values := range in.Config().Get("values").Items() {
-			if !classMention().MatchString(values.Str()) {
-				continue
-			}
-			stream, _ := value.Parse(values.Text(), value.YAML11) // What cannot be read is listed below.
-			objects = append(objects, embedded(stream.First())...)
-			mentioned = mentioned || strings.Contains(values.Str(), "userData") || strings.Contains(values.Str(), "ami")
-		}
-	})
-	if len(objects) == 0 && mentioned {
-		return hidden(in, &tflang.Cause{
-			Why:    "the chart " + in.Config().Get("chart").Str() + " is not in the repository",
-			Remedy: "check the output of helm template",
-		})
-	}
-	return s.karpenter(in, objects)
-}
-
-// embedded finds Karpenter's objects at any depth of a document, also where a string holds them.
-func embedded(v *value.Value) []*value.Value {
-	if kind := v.Get("kind").Str(); (kind == nodeClass || kind == nodePool) && v.Get("spec") != nil {
-		return []*value.Value{v}
-	}
-	members := v.Items()
-	for _, field := range v.Fields() {
-		members = append(members, field)
-	}
-	if strings.Contains(v.Str(), "kind: ") {
-		stream, _ := value.Parse(v.Text(), value.YAML11) // Any other string holds no object.
-		members = slices.DeleteFunc(stream.Docs, func(doc *value.Value) bool { return doc.Kind() != value.Map })
-	}
-	var objects []*value.Value
-	for _, member := range members {
-		objects = append(objects, embedded(member)...)
-	}
-	return objects
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeboot/nodeboot/internal/carrier"
 	"github.com/nodeboot/nodeboot/internal/carrier/helm"
 	"github.com/nodeboot/nodeboot/internal/finding"
+	"github.com/nodeboot/nodeboot/internal/lazyregexp"
 	"github.com/nodeboot/nodeboot/internal/overlay"
 	"github.com/nodeboot/nodeboot/internal/text"
 	"github.com/nodeboot/nodeboot/internal/tflang"
@@ -91,6 +92,7 @@ func Read(ctx context.Context, tree Tree) Result {
 		charts: map[string]bool{}, readDirs: map[string]bool{}, applied: map[string]bool{}, variables: map[string]map[string]bool{},
 	}
 	r.loader = tflang.NewLoader(ctx, tree.FS, tree.WorkingDir, provider{r})
+	r.Files = slices.DeleteFunc(slices.Clone(r.Files), r.isForm)
 	dirs, called := r.moduleDirs()
 	moduleless := r.readTerragrunt(called)
 	for _, root := range tree.Roots {
@@ -114,6 +116,17 @@ func Read(ctx context.Context, tree Tree) Result {
 	r.listUnusedVarFiles()
 	r.file.Groups = r.distinct()
 	return Result{*r.file, r, moduleless}
+}
+
+var (
+	formName = lazyregexp.New(`(?i)template|example|sample`)
+	blank    = lazyregexp.New(`(?m)^[^#\n]*= *"<[\w -]+>"`)
+)
+
+// isForm reports a .tfvars file that is there to be copied and filled in, unless the user has named it.
+func (r *reader) isForm(name string) bool {
+	return tflang.IsVarFile(name) && formName().MatchString(path.Base(name)) && !slices.Contains(r.Named, name) &&
+		blank().MatchString(r.loader.Source(name))
 }
 
 // Uses reports whether a file was read as part of the configuration.
