@@ -76,7 +76,8 @@ type Row struct {
 // ParseRow reads a line of a table that is neither empty nor a comment.
 func ParseRow(line string) (Row, error) {
 	head, text, _ := strings.Cut(line, " : ")
-	words := strings.Fields(head)
+	const usualWords = 8
+	words := slices.AppendSeq(make([]string, 0, usualWords), strings.FieldsSeq(head))
 	if len(words) < 2 || !slices.Contains(kinds, Kind(words[0])) {
 		return Row{}, fmt.Errorf("%q does not start with a kind and a name", line)
 	}

@@ -182,7 +182,10 @@ func (b *boot) startContainerd(s *systemd.Start) shell.Status {
 	if text.IsHole(strings.TrimSpace(content.String())) {
 		return shell.Assumed
 	}
-	if config := b.parseContainerd(content, name, found); config != nil {
+	// nodeadm's own file has no fault, as a test shows.
+	if b.stockContainerd.is(content) {
+		b.node.Containerd = b.stockContainerd.config.Clone()
+	} else if config := containerd.Parse(content, name, found); config != nil {
 		containerd.Import(config, release, fs.Glob, b.readFile, &b.containerd.losses, found)
 		if version, _ := config.Get("version").Int(); version == 4 && mayReadVersion4(b.image) {
 			b.node.Doubt("containerd's configuration is of version 4, which nodeboot does not know")

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/nodeboot/nodeboot/internal/ami"
-	"github.com/nodeboot/nodeboot/internal/finding"
 	"github.com/nodeboot/nodeboot/internal/instance"
 	"github.com/nodeboot/nodeboot/internal/program/containerd"
 	"github.com/nodeboot/nodeboot/internal/text"
@@ -241,12 +240,4 @@ func (b *boot) defaultContainerdFile(t template, soci *value.Value) text.Text {
 	}
 	b.stockContainerd = file.(stockFile)
 	return b.stockContainerd.content
-}
-
-// parseContainerd is containerd.Parse, which a default file that nobody has touched is spared.
-func (b *boot) parseContainerd(content text.Text, name string, found *finding.List) *value.Value {
-	if b.stockContainerd.is(content) {
-		return b.stockContainerd.config.Clone()
-	}
-	return containerd.Parse(content, name, found)
 }
