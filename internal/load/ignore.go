@@ -101,7 +101,8 @@ func (l *loader) inheritedIgnores(dir string) []ignore {
 			lines = append(lines, l.ignores(l.WorkingDir.SpelledLike(dir, at))...)
 		}
 	}
-	return slices.DeleteFunc(lines, func(line ignore) bool { return line.hides(l.steps(dir)) })
+	steps := l.steps(dir)
+	return slices.DeleteFunc(lines, func(line ignore) bool { return line.hides(steps) })
 }
 
 func (l *loader) steps(name string) []string {

@@ -104,7 +104,7 @@ func seemsToBe(name string, content text.Text) foreign {
 		return foreign{"a saved plan, which only Terraform can read", show}
 	case strings.HasPrefix(s, `{"@level":`):
 		return foreign{"the log of terraform plan -json, which holds no values", show}
-	case text.Mentions(s, "\t", "USERDATA") && cliTable().MatchString(s):
+	case cliTable().MatchString(s):
 		return foreign{"the aws CLI's --output text", "give --output json"}
 	case strings.HasPrefix(s, "%{") || kind == templateFile && text.Mentions(s, "%{", "{{", "{%", "<%"):
 		const instead = "check the directory of the Terraform module or the chart that uses it"

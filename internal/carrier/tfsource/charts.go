@@ -127,8 +127,10 @@ func (s *siteReader) installsClass(body *tflang.Value) bool {
 		docs = stream.Docs
 	}
 	return slices.ContainsFunc(docs, func(doc *value.Value) bool {
+		if !text.OneOf(doc.Get("kind").Str(), releaseKinds) {
+			return false
+		}
 		written := value.EncodeYAML(doc).String()
-		return text.OneOf(doc.Get("kind").Str(), releaseKinds) && userDataField().MatchString(written) &&
-			classMention().MatchString(written)
+		return userDataField().MatchString(written) && classMention().MatchString(written)
 	})
 }

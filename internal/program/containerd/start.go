@@ -104,12 +104,8 @@ func (d daemon) version(config *value.Value) bool {
 
 // withoutStrayTables reports settings in the tables of the version that is not in force, and leaves them out.
 func (d daemon) withoutStrayTables(config, version *value.Value) *value.Value {
-	plugins := config.Get("plugins")
-	if d.release == V1 && plugins.Get(Images) == nil && plugins.Get(Runtime) == nil || d.release == V2 && plugins.Get(CRI) == nil {
-		return config
-	}
 	config = config.Clone()
-	plugins = config.Get("plugins")
+	plugins := config.Get("plugins")
 	if d.release == V1 {
 		for _, name := range []string{Images, Runtime} {
 			if table := plugins.Delete(name); table != nil {

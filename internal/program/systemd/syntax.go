@@ -18,10 +18,8 @@ type directive struct {
 func (d directive) is(section, key string) bool { return d.section == section && d.key == key }
 
 // parseUnit reads systemd's INI dialect. Lines that are not assignments are left out.
-func parseUnit(content text.Text) []directive { return appendDirectives(nil, content) }
-
-func appendDirectives(directives []directive, content text.Text) []directive {
-	directives = slices.Grow(directives, strings.Count(content.String(), "="))
+func parseUnit(content text.Text) []directive {
+	var directives []directive
 	var joined text.Builder
 	section := ""
 	if strings.Contains(content.String(), `\`) {

@@ -197,7 +197,7 @@ func (m *Manager) readUnit(name string, time int) *Unit {
 	u.Certain = len(files) > 0 && files[0].Exists == shell.Yes
 	for _, file := range files {
 		content := m.SpendText(m.asOf(file, time))
-		u.directives = appendDirectives(u.directives, content)
+		u.directives = append(u.directives, parseUnit(content)...)
 		u.Partial = u.Partial || text.IsHole(strings.TrimSpace(content.String()))
 	}
 	return u
